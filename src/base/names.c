@@ -1,0 +1,115 @@
+#include "base/names.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <libiberty/demangle.h>
+
+// Without its recursion limit the demangler reads cuBLAS's long names, but it then needs stack in
+// proportion to a name's length.
+enum { LONGEST_MANGLED_NAME = 16384 };
+
+char *name_demangle(const char *symbol) {
+    char *name = NULL;
+    if (starts_with(symbol, "_Z") && strlen(symbol) <= LONGEST_MANGLED_NAME)
+        name = cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
+    return name ? name : xstrdup(symbol);
+}
+
+char *name_without_signature(const char *name) {
+    name += starts_with(name, "void ") ? strlen("void ") : 0;
+    size_t length = strlen(name);
+    if (ends_with(name, ")")) {
+        int depth = 0;
+        size_t open = length;
+        do {
+            open--;
+            depth += (name[open] == ')') - (name[open] == '(');
+        } while (depth && open);
+        length = open ? open : length;
+    }
+    return xstrndup(name, length);
+}
+
+// Replaces what lies inside more than `keep` angle brackets with `filler`.
+static char *collapse_templates(const char *name, int keep, const char *filler) {
+    char *copy = xmalloc(strlen(name) * (strlen(filler) + 1) + 1), *out = copy;
+    for (int depth = 0; *name; name++) {
+        if (*name == '<' && depth++ == keep)
+            out = stpcpy(out, filler);
+        if (depth <= keep)
+            *out++ = *name;
+        depth -= *name == '>' && depth > 0;
+    }
+    *out = '\0';
+    return copy;
+}
+
+static const char *without_namespaces(const char *name) {
+    const char *last = name;
+    for (int depth = 0; *name; name++) {
+        depth += (*name == '<') - (*name == '>');
+        if (depth == 0 && starts_with(name, "::"))
+            last = name + 2;
+    }
+    return last;
+}
+
+// Removes each "scope::", inside template arguments too.
+static void erase_namespaces(char *name) {
+    static const char anonymous[] = "(anonymous namespace)::";
+    char *out = name, *word = name;
+    for (const char *in = name; *in;) {
+        if (starts_with(in, anonymous)) {
+            in += strlen(anonymous);
+        } else if (starts_with(in, "::") && out > word) {
+            out = word;
+            in += 2;
+        } else {
+            *out++ = *in;
+            word = strchr("<>(), *&{}", *in++) ? out : word;
+        }
+    }
+    *out = '\0';
+}
+
+char *name_shorten(const char *name, int width) {
+    if (text_width(name) <= width)
+        return xstrdup(name);
+    AUTO_FREE char *bare = name_without_signature(name);
+    if (text_width(bare) > width)
+        erase_namespaces(bare);
+    // The outermost arguments often tell kernels apart, so they are cut off rather than hidden.
+    for (int keep = 4;; keep--) {
+        AUTO_FREE char *brief = collapse_templates(bare, keep, "<…>");
+        if (text_width(brief) <= width)
+            return xstrdup(brief);
+        if (keep == 1)
+            return xasprintf("%.*s…", (int)text_fit(brief, width - 1), brief);
+    }
+}
+
+static char *without_spaces(const char *text) {
+    char *copy = xstrdup(text), *out = copy;
+    for (; *text; text++)
+        if (*text != ' ')
+            *out++ = *text;
+    *out = '\0';
+    return copy;
+}
+
+bool name_matches(const char *pattern, const char *name) {
+    AUTO_FREE char *glob = without_spaces(pattern);
+    AUTO_FREE char *instance = name_without_signature(name);
+    AUTO_FREE char *family = collapse_templates(instance, 0, "");
+    const char *forms[] = {name,     name + (starts_with(name, "void ") ? strlen("void ") : 0),
+                           instance, without_namespaces(instance),
+                           family,   without_namespaces(family)};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        AUTO_FREE char *form = without_spaces(forms[i]);
+        if (same_text(glob, form) || fnmatch(glob, form, 0) == 0)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,19 @@
+// C++ kernel names: demangled, matched against a user's pattern, and shortened to fit.
+// Every function that returns a string gives a copy that the caller frees.
+#pragma once
+
+#include <stdbool.h>
+
+// A name that is not mangled comes back as it is.
+char *name_demangle(const char *symbol);
+
+// "void ns::f<4>(int)" becomes "ns::f<4>".
+char *name_without_signature(const char *name);
+
+// Drops parameters, then inner template arguments, then namespaces, then the tail, until the name
+// fits in `width` columns.
+char *name_shorten(const char *name, int width);
+
+// Whether a name, glob or template instance picks this demangled kernel. The pattern may leave out
+// the signature, the template arguments, the namespaces and all spaces.
+bool name_matches(const char *pattern, const char *name);

@@ -1,0 +1,82 @@
+#include "base/new_file.h"
+
+#include "base/status.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int cannot_write(const char *path) {
+    if (errno == EEXIST)
+        return fail(STATUS_INPUT, "%s exists; choose another name, or add -f to replace it", path);
+    return fail(STATUS_INPUT, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool is_stream(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode));
+}
+
+// Creates an empty file beside the one that `path` leads to, so that a link stays a link.
+static int open_temporary(const char *path, char target[PATH_MAX], char temporary[PATH_MAX]) {
+    static _Atomic unsigned serial;
+    if (!realpath(path, target))
+        snprintf(target, PATH_MAX, "%s", path);
+    char folder[PATH_MAX];
+    memcpy(folder, target, strlen(target) + 1);
+    snprintf(temporary, PATH_MAX, "%s/.gpulap-%d-%u-%lx", dirname(folder), getpid(), serial++,
+             (unsigned long)now_ns());
+    return open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+int new_file_check(const char *path, bool replace) {
+    if (is_stream(path))
+        return STATUS_OK;
+    struct stat info;
+    if (ends_with(path, "/") || (stat(path, &info) == 0 && S_ISDIR(info.st_mode)))
+        return errno = EISDIR, cannot_write(path);
+    if (lstat(path, &info) == 0) {
+        if (!replace)
+            return errno = EEXIST, cannot_write(path);
+    } else if (errno != ENOENT || !*path) {
+        return cannot_write(path);
+    }
+    char target[PATH_MAX], temporary[PATH_MAX];
+    int descriptor = open_temporary(path, target, temporary);
+    if (descriptor < 0)
+        return cannot_write(path);
+    close(descriptor);
+    unlink(temporary);
+    return STATUS_OK;
+}
+
+static int write_and_close(FILE *out, const char *path, file_writer *write, void *argument) {
+    if (!out)
+        return cannot_write(path);
+    int status = write(out, argument);
+    bool failed = ferror(out);
+    failed |= fclose(out) != 0;
+    return failed ? cannot_write(path) : status;
+}
+
+int new_file_write(const char *path, bool replace, file_writer *write, void *argument) {
+    if (is_stream(path))
+        return write_and_close(fopen(path, "we"), path, write, argument);
+    char target[PATH_MAX], temporary[PATH_MAX];
+    int descriptor = open_temporary(path, target, temporary);
+    if (descriptor < 0)
+        return cannot_write(path);
+    int status = write_and_close(fdopen(descriptor, "w"), path, write, argument);
+    // Claiming the name first is atomic on every file system, unlike link() and renameat2().
+    if (!status && !replace && close(open(target, O_WRONLY | O_CREAT | O_EXCL, 0666)) != 0)
+        status = (errno = access(target, F_OK) == 0 ? EEXIST : EACCES, cannot_write(path));
+    if (!status && rename(temporary, target) != 0)
+        status = cannot_write(path);
+    if (status)
+        unlink(temporary);
+    return status;
+}

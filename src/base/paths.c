@@ -1,0 +1,51 @@
+#include "base/paths.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_runnable(const char *path) {
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return false;
+    errno = EACCES;
+    return S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
+
+char *path_of_program(const char *name) {
+    if (strchr(name, '/'))
+        return is_runnable(name) ? strdup(name) : NULL;
+    const char *folders = getenv("PATH");
+    for (const char *at = folders ? folders : "/usr/bin:/bin";; at++) {
+        int length = (int)strcspn(at, ":");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s/%s", MAX(length, 1), length ? at : ".", name);
+        if (is_runnable(path))
+            return strdup(path);
+        at += length;
+        if (!*at)
+            break;
+    }
+    errno = ENOENT;
+    return NULL;
+}
+
+char *path_folder(const char *path, int levels) {
+    char folder[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    size_t length = (size_t)snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash - path) : 1,
+                                     slash ? path : ".");
+    for (int level = 1; level < levels && length < sizeof folder; level++)
+        length += (size_t)snprintf(folder + length, sizeof folder - length, "/..");
+    return realpath(*folder ? folder : "/", NULL);
+}
+
+char *path_in_install(const char *relative) {
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *prefix = self ? path_folder(self, 2) : NULL;
+    char *path;
+    return prefix && asprintf(&path, "%s/%s", prefix, relative) >= 0 ? path : NULL;
+}

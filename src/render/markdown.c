@@ -1,0 +1,46 @@
+#include "render/render.h"
+
+#include "base/text.h"
+#include "base/util.h"
+
+static void write_text(FILE *out, const char *text) {
+    AUTO_FREE char *safe = text_escape(text, ESCAPE_CONTROLS);
+    for (const char *at = safe; at && *at; at++) {
+        // Entities, because not every Markdown dialect lets a backslash escape these.
+        if (strchr("<>&", *at))
+            fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", out);
+        else
+            fprintf(out, "%s%c", strchr("\\`*_[]|~$", *at) ? "\\" : "", *at);
+    }
+}
+
+static void write_table(FILE *out, const struct view *view, const struct table *table) {
+    const struct table_spec *spec = table->spec;
+    fprintf(out, "### %s (`%s`)\n\n", spec->title, spec->name);
+    for (size_t i = 0; i < spec->column_count; i++)
+        fprintf(out, "| %s ", spec->columns[i].key);
+    fputs("|\n", out);
+    for (size_t i = 0; i < spec->column_count; i++)
+        fputs(spec->columns[i].unit >= UNIT_TEXT ? "| --- " : "| ---: ", out);
+    fputs("|\n", out);
+    for (size_t row = 0; row < view_rows(view, table) && !ferror(out); row++) {
+        struct cell cells[MAX_COLUMNS];
+        table_get_row(table, row, cells);
+        for (size_t i = 0; i < spec->column_count; i++) {
+            fputs("| ", out);
+            if (cells[i].type == CELL_TEXT)
+                write_text(out, cells[i].text);
+            else
+                write_number(out, cells[i], &spec->columns[i]);
+            fputc(' ', out);
+        }
+        fputs("|\n", out);
+    }
+}
+
+void render_markdown(FILE *out, const struct view *view) {
+    for (size_t i = 0; i < view->table_count; i++) {
+        fputs(i ? "\n" : "", out);
+        write_table(out, view, view->tables[i]);
+    }
+}

@@ -1,0 +1,81 @@
+#include "table/load.h"
+
+#include "base/status.h"
+#include "base/util.h"
+#include "table/specs.h"
+
+static bool read_cell(const json_t *value, const struct column *column, struct cell *cell) {
+    if (json_is_string(value))
+        *cell = text_cell(json_string_value(value));
+    else if (json_is_integer(value))
+        *cell = integer_cell(json_integer_value(value));
+    else
+        *cell = json_is_real(value) ? real_cell(json_real_value(value)) : null_cell();
+    if (!value || json_is_null(value))
+        return true;
+    return column->unit >= UNIT_TEXT ? json_is_string(value) : json_is_number(value);
+}
+
+static int read_table(const json_t *rows, const char *name, struct table *table) {
+    const struct table_spec *spec = table->spec;
+    if (!json_is_array(rows))
+        return fail(STATUS_INPUT, "%s: table %s is not a list of rows", name, spec->name);
+    for (size_t row = 0; row < json_array_size(rows); row++) {
+        const json_t *object = json_array_get(rows, row);
+        if (!json_is_object(object))
+            return fail(STATUS_INPUT, "%s: row %zu of %s is not an object", name, row + 1,
+                        spec->name);
+        struct cell cells[MAX_COLUMNS];
+        for (size_t i = 0; i < spec->column_count; i++) {
+            const struct column *column = &spec->columns[i];
+            if (!read_cell(json_object_get(object, column->key), column, &cells[i]))
+                return fail(STATUS_INPUT, "%s: '%s' in row %zu of %s is not %s", name, column->key,
+                            row + 1, spec->name, column->unit >= UNIT_TEXT ? "text" : "a number");
+        }
+        table_add_row(table, cells);
+    }
+    return STATUS_OK;
+}
+
+static int skip_byte_order_mark(FILE *in, const char *name) {
+    int first = getc(in);
+    if (first == 0xff || first == 0xfe)
+        return fail(STATUS_INPUT, "%s is in UTF-16; save it as UTF-8", name);
+    char rest[2];
+    if (first != 0xef)
+        ungetc(first, in);
+    else if (fread(rest, sizeof rest, 1, in) != 1 || memcmp(rest, "\xbb\xbf", sizeof rest) != 0)
+        return fail(STATUS_INPUT, "%s is not a gpulap result", name);
+    return STATUS_OK;
+}
+
+int result_load(FILE *in, const char *name, struct result *result) {
+    TRY(skip_byte_order_mark(in, name));
+    json_error_t error;
+    json_auto_t *root = json_loadf(in, JSON_REJECT_DUPLICATES, &error);
+    if (!root)
+        return fail(STATUS_INPUT, "%s:%d:%d: broken JSON: %s", name, error.line, error.column,
+                    error.text);
+    json_t *version = json_object_get(root, "format_version");
+    json_t *context = json_object_get(root, "context"), *tables = json_object_get(root, "tables");
+    if (json_integer_value(version) > RESULT_FORMAT_VERSION)
+        return fail(STATUS_INPUT,
+                    "%s has result format %lld, and this gpulap reads up to %d; "
+                    "upgrade gpulap",
+                    name, json_integer_value(version), RESULT_FORMAT_VERSION);
+    if (json_integer_value(version) < 1 || !json_is_object(tables))
+        return fail(STATUS_INPUT,
+                    "%s is JSON, but not a gpulap result: it lacks format_version or "
+                    "tables",
+                    name);
+    if (json_is_object(context))
+        result->context = json_incref(context);
+    const char *key;
+    json_t *rows;
+    json_object_foreach (tables, key, rows) {
+        const struct table_spec *spec = spec_find(key);
+        if (spec)
+            TRY(read_table(rows, name, result_table(result, spec)));
+    }
+    return STATUS_OK;
+}
