@@ -1,0 +1,53 @@
+#include "cli/help.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "render/text_layout.h"
+
+enum { HELP_INDENT = 28, WIDEST_HELP = 100 };
+
+void help_write_overview(FILE *out) {
+    fputs("gpulap tells where a CUDA program's time goes, how long a kernel takes, why, and\n"
+          "which launch shape is fastest.\n\nUsage: gpulap COMMAND [OPTIONS]\n\nCommands:\n",
+          out);
+    for (const struct command *command = NULL; (command = command_next(command));)
+        fprintf(out, "  %-9s %s\n", command->name, command->summary);
+    fputs("\nStart with `gpulap trace -- ./app`. `gpulap COMMAND --help` lists a command's "
+          "options.\n",
+          out);
+}
+
+static void write_option(FILE *out, const struct option_spec *option, int width) {
+    int used = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
+    used += fprintf(out, "--%s %s", option->name, option->argument ? option->argument : "");
+    if (used + 2 > HELP_INDENT) {
+        fputc('\n', out);
+        used = 0;
+    }
+    AUTO_FREE char *text = NULL;
+    size_t bytes;
+    FILE *wrapped = open_memstream(&text, &bytes);
+    write_paragraph(wrapped, option->help, HELP_INDENT, width);
+    fclose(wrapped);
+    fputs(text + used, out);
+}
+
+void help_write_command(FILE *out, const struct command *command) {
+    int width = MIN(terminal_width(out), WIDEST_HELP);
+    FOR_EACH_LINE (line, length, command->usage)
+        fprintf(out, "%s gpulap %s %.*s\n", line == command->usage ? "Usage:" : "      ",
+                command->name, length, line);
+    FOR_EACH_LINE (line, length, command->description) {
+        AUTO_FREE char *paragraph = xstrndup(line, (size_t)length);
+        fputc('\n', out);
+        write_paragraph(out, paragraph, 0, width);
+    }
+    for (const struct option_group *const *group = command->groups; *group; group++) {
+        fprintf(out, "\n%s:\n", (*group)->title);
+        for (size_t i = 0; i < (*group)->count; i++)
+            write_option(out, &(*group)->options[i], width);
+    }
+    FOR_EACH_LINE (line, length, command->examples)
+        fprintf(out, "%s  %.*s\n", line == command->examples ? "\nExamples:\n" : "", length, line);
+}

@@ -1,0 +1,121 @@
+#include "cli/options.h"
+
+#include "base/containers.h"
+#include "base/status.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <getopt.h>
+
+enum { OPERAND = 1, FIRST_LONG_CODE = 256 };
+
+static int set_integer(const struct option_spec *spec, const char *text) {
+    char *end;
+    errno = 0;
+    long value = strtol(text, &end, 10);
+    if (end == text || *end || errno)
+        return fail(STATUS_INPUT, "--%s takes a whole number, not '%s'", spec->name, text);
+    if (value < spec->least)
+        return fail(STATUS_INPUT, "--%s must be at least %ld", spec->name, spec->least);
+    if (spec->most && value > spec->most)
+        return fail(STATUS_INPUT, "--%s must be at most %ld", spec->name, spec->most);
+    *(int64_t *)spec->value = value;
+    return STATUS_OK;
+}
+
+static int set_choice(const struct option_spec *spec, const char *text) {
+    const char *choice = spec->argument;
+    for (int index = 0; *choice; index++) {
+        size_t length = strcspn(choice, "|");
+        if (length == strlen(text) && starts_with(choice, text)) {
+            *(int *)spec->value = index;
+            return STATUS_OK;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    return fail(STATUS_INPUT, "--%s takes %s, not '%s'", spec->name, spec->argument, text);
+}
+
+static int set_switch(const struct option_spec *spec, const char *text) {
+    bool on = in_word_list("true on yes", text, strlen(text));
+    if (!on && !in_word_list("false off no", text, strlen(text)))
+        return fail(STATUS_INPUT, "--%s takes true or false, not '%s'", spec->name, text);
+    *(bool *)spec->value = on;
+    return STATUS_OK;
+}
+
+static int set_option(const struct option_spec *spec, const char *text) {
+    switch (spec->type) {
+    case OPTION_FLAG:
+        *(bool *)spec->value = true;
+        break;
+    case OPTION_TEXT:
+        *(const char **)spec->value = text;
+        break;
+    case OPTION_LIST:
+        arrput(*(const char ***)spec->value, text);
+        break;
+    case OPTION_INTEGER:
+        return set_integer(spec, text);
+    case OPTION_DURATION:
+        if (parse_duration(text, spec->value))
+            return fail(STATUS_INPUT, "--%s: %s", spec->name, failure_message());
+        break;
+    case OPTION_CHOICE:
+        return set_choice(spec, text);
+    case OPTION_SWITCH:
+        return set_switch(spec, text);
+    }
+    return STATUS_OK;
+}
+
+static int code_of(const struct option_spec *spec, size_t index) {
+    return spec->letter ? spec->letter : FIRST_LONG_CODE + (int)index;
+}
+
+static int refuse(int code, const char *word) {
+    if (code == ':')
+        return fail(STATUS_INPUT, "%s needs a value", word);
+    if (optopt && starts_with(word, "--"))
+        return fail(STATUS_INPUT, "%.*s takes no value", (int)strcspn(word, "="), word);
+    return fail(STATUS_INPUT, "unknown option %s", word);
+}
+
+int options_parse(const struct option_group *const *groups, bool program_follows, int argc,
+                  char **argv, struct operands *operands) {
+    AUTO_ARRAY struct option_spec *specs = NULL;
+    arrput(specs, ((struct option_spec){"help", 'h', OPTION_FLAG, &operands->help}));
+    for (; *groups; groups++)
+        for (size_t i = 0; i < (*groups)->count; i++)
+            arrput(specs, (*groups)->options[i]);
+
+    AUTO_FREE struct option *names = xcalloc(arrlenu(specs) + 1, sizeof *names);
+    AUTO_FREE char *letters = xcalloc(2 * arrlenu(specs) + 3, 1);
+    char *end = stpcpy(letters, "-:");
+    for (size_t i = 0; i < arrlenu(specs); i++) {
+        bool has_value = specs[i].type != OPTION_FLAG;
+        names[i] = (struct option){specs[i].name, has_value, NULL, code_of(&specs[i], i)};
+        if (specs[i].letter)
+            end += sprintf(end, has_value ? "%c:" : "%c", specs[i].letter);
+    }
+
+    optind = 0;
+    for (int word = 1, code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;
+         word = optind) {
+        if (code == '?' || code == ':')
+            return refuse(code, argv[word]);
+        if (code == OPERAND && program_follows) {
+            optind--;
+            break;
+        }
+        if (code == OPERAND)
+            arrput(operands->words, optarg);
+        for (size_t i = 0; i < arrlenu(specs); i++)
+            if (names[i].val == code)
+                TRY(set_option(&specs[i], optarg));
+    }
+    operands->count = arrlenu(operands->words);
+    arrput(operands->words, NULL);
+    operands->program = optind < argc ? argv + optind : NULL;
+    return STATUS_OK;
+}

@@ -1,0 +1,48 @@
+// Options as rows of a table, from which parsing, help, man pages and completions all come.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Each type names what `value` points to. What that holds beforehand is the default.
+enum option_type {
+    OPTION_FLAG,     // bool
+    OPTION_TEXT,     // const char *
+    OPTION_LIST,     // const char **, an stb_ds array that grows with each use
+    OPTION_INTEGER,  // int64_t, from `least` to `most`
+    OPTION_DURATION, // int64_t, in nanoseconds
+    OPTION_CHOICE,   // int, the index in `argument`, which reads "one|two"
+    OPTION_SWITCH,   // bool, from a value such as true or off
+};
+
+struct option_spec {
+    const char *name;
+    char letter;
+    enum option_type type;
+    void *value;
+    const char *argument; // as help shows it
+    const char *help;
+    long least, most; // a `most` of 0 sets no limit
+};
+
+struct option_group {
+    const char *title;
+    const struct option_spec *options;
+    size_t count;
+};
+
+#define OPTION_GROUP(title, array)                                                                 \
+    { title, array, sizeof(array) / sizeof *(array) }
+
+// What is left of a command line after its options. Both lists end with NULL.
+struct operands {
+    char **words;
+    size_t count;
+    char **program; // what follows `--`; NULL if nothing does
+    bool help;
+};
+
+// `groups` ends with NULL. With `program_follows`, the first word that is not an option starts the
+// program. The caller frees operands->words with arrfree.
+int options_parse(const struct option_group *const *groups, bool program_follows, int argc,
+                  char **argv, struct operands *operands);

@@ -1,0 +1,116 @@
+#include "cli/output.h"
+
+#include "base/containers.h"
+#include "base/new_file.h"
+#include "base/status.h"
+#include "cli/terminal.h"
+#include "render/render.h"
+#include "table/specs.h"
+
+#include <errno.h>
+
+struct output_options output;
+
+static const struct option_spec printing[] = {
+    {"format", 0, OPTION_CHOICE, &output.format, "text|csv|json|md",
+     "How to print the tables (default: text)"},
+    {"report", 'r', OPTION_LIST, &output.tables, "NAME[,NAME]", "Print these tables, in full"},
+    {"top", 0, OPTION_INTEGER, &output.top, "N", "Print only the first N rows of each table", 1},
+    {"log-file", 0, OPTION_TEXT, &output.log_file, "FILE",
+     "Print the tables to FILE instead of standard output"},
+    {"force", 'f', OPTION_FLAG, &output.force, NULL, "Replace files that exist"},
+};
+
+static const struct option_spec saving[] = {
+    {"output", 'o', OPTION_TEXT, &output.save_path, "FILE",
+     "Save the result as JSON, for report, export and compare"},
+};
+
+const struct option_group print_options = OPTION_GROUP("Printing", printing);
+const struct option_group save_options = OPTION_GROUP("Saving", saving);
+
+static renderer *const renderers[] = {render_text, render_csv, render_json, render_markdown};
+
+char *output_picked(void) {
+    char *names = NULL;
+    FOR_EACH (list, output.tables)
+        names = reconcat(names, names ? names : "", names ? " " : "", *list, NULL);
+    for (char *comma = names; comma && (comma = strchr(comma, ','));)
+        *comma = ' ';
+    return names;
+}
+
+static int no_such_table(const char *name, const char *known) {
+    return fail(STATUS_INPUT, "there is no table '%s' here; the tables are: %s", name, known);
+}
+
+int output_check(const char *known) {
+    AUTO_FREE char *picked = output_picked();
+    if (picked && !picked[strspn(picked, " ")])
+        return fail(STATUS_INPUT, "-r needs the name of a table");
+    for (char *rest = picked, *name; known && rest && (name = strtok_r(rest, " ", &rest));)
+        if (!in_word_list(known, name, strlen(name)))
+            return no_such_table(name, known);
+    if (output.save_path && output.log_file && same_text(output.save_path, output.log_file))
+        return fail(STATUS_INPUT, "-o and --log-file both name %s", output.log_file);
+    if (output.save_path)
+        TRY(new_file_check(output.save_path, output.force));
+    return output.log_file ? new_file_check(output.log_file, output.force) : STATUS_OK;
+}
+
+static int missing_table(const struct result *result, const char *name) {
+    AUTO_FREE char *known = xstrdup("");
+    for (size_t i = 0; i < result->table_count; i++)
+        known = reconcat(known, known, i ? " " : "", result->tables[i].spec->name, NULL);
+    return no_such_table(name, known);
+}
+
+static int pick_tables(const struct result *result, char *names, bool must, struct view *view) {
+    view->table_count = 0;
+    for (char *name; (name = strtok_r(names, " ", &names));) {
+        const struct table *table = result_find(result, name);
+        if (!table && must)
+            return missing_table(result, name);
+        for (size_t i = 0; i < view->table_count; i++)
+            table = view->tables[i] == table ? NULL : table;
+        if (table)
+            view->tables[view->table_count++] = table;
+    }
+    return STATUS_OK;
+}
+
+static int write_view(FILE *out, void *argument) {
+    struct view *view = argument;
+    view->width = terminal_width(out);
+    view->colour = terminal_has_colour(out);
+    renderers[output.format](out, view);
+    return STATUS_OK;
+}
+
+int output_print(const struct result *result, const char *usual, bool one_screen) {
+    struct view view = view_of(result);
+    AUTO_FREE char *names = output_picked();
+    view.top = (size_t)output.top;
+    view.overview = !names;
+    view.one_screen = one_screen && !names;
+    if (!names && usual)
+        names = xstrdup(usual);
+    if (names)
+        TRY(pick_tables(result, names, !view.overview, &view));
+    progress_clear();
+    if (output.log_file)
+        return new_file_write(output.log_file, output.force, write_view, &view);
+    write_view(stdout, &view);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return fail(STATUS_INPUT, "cannot write to standard output: %s", strerror(errno));
+    return STATUS_OK;
+}
+
+int output_finish(struct result *result, const char *command, const char *usual) {
+    result_set_text(result, "command", command);
+    result_set_text(result, "gpulap", GPULAP_VERSION);
+    // Saving comes first, since a closed pipe ends the process; a failure to save still prints.
+    int saved = output.save_path ? result_save(result, output.save_path, output.force) : STATUS_OK;
+    int printed = output_print(result, output.format == FORMAT_JSON ? NULL : usual, false);
+    return printed ? printed : saved;
+}

@@ -1,0 +1,43 @@
+#include "gpu/cupti_loader.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+static void *_Atomic library;
+
+void *cupti_symbol(const char *name) {
+    return library ? dlsym(library, name) : NULL;
+}
+
+CUptiResult cupti_missing(void) {
+    return CUPTI_ERROR_NOT_SUPPORTED;
+}
+
+int cupti_load(const char *path) {
+    if (!library)
+        library = dlopen(basename(path), RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
+    if (!library)
+        library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (!library)
+        return fail(STATUS_NO_GPU, "no CUPTI: %s", dlerror());
+    if (!cupti_symbol("cuptiActivityEnable"))
+        return fail(STATUS_NO_GPU, "no CUPTI: %s is some other library", path);
+    return STATUS_OK;
+}
+
+const char *cupti_path(void) {
+    struct link_map *map;
+    return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : NULL;
+}
+
+int cupti_check(CUptiResult result, const char *call) {
+    if (result == CUPTI_SUCCESS)
+        return STATUS_OK;
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return fail(STATUS_NO_GPU,
+                    "another profiler holds CUPTI in this process (error 39); turn that one off");
+    const char *text = "unknown error";
+    CUPTI(cuptiGetResultString, result, &text);
+    return fail(STATUS_NO_GPU, "%s: %s (error %d)", call, text, (int)result);
+}

@@ -1,0 +1,22 @@
+find_library(CMOCKA cmocka REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/unit)
+file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${units})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} core ${THIRD_PARTY} ${CMOCKA})
+endforeach()
+
+# Programs that need more than nvcc's defaults are described in parts/, beside the fakes.
+file(GLOB parts CONFIGURE_DEPENDS parts/*.cmake)
+foreach(part ${parts})
+  include(${part})
+endforeach()
+
+file(GLOB programs CONFIGURE_DEPENDS gpu/programs/*.cu ../examples/*.cu ../benchmarks/programs/*.cu)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  if(NOT TARGET program_${name})
+    cuda_program(${name} ${source})
+  endif()
+endforeach()

@@ -1,0 +1,37 @@
+import pytest
+from harness import BUILDS, HAS_GPU, ROOT, Gpulap
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(params=BUILDS, ids=lambda build: build.name)
+def gpulap(request, tmp_path, cache):
+    """The command from each build in turn, in an empty folder."""
+    return Gpulap(request.param, tmp_path, cache)
+
+
+@pytest.fixture
+def plain(tmp_path, cache):
+    """The command without sanitizers, which the CUDA driver does not get on with."""
+    return Gpulap(BUILDS[0], tmp_path, cache)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if ROOT / "tests" / "gpu" in item.path.parents:
+            # One worker runs them all, so that they do not disturb each other's timings.
+            item.add_marker(pytest.mark.xdist_group("gpu"))
+            item.add_marker(pytest.mark.skipif(not HAS_GPU, reason="needs a GPU"))
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
+        )
+        print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

@@ -1,0 +1,63 @@
+"""Runs a built gpulap. GPULAP_BUILDS lists the build folders to test, the plain one first."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT / "tests" / "data"
+EXAMPLES = ROOT / "examples"
+_NAMED = os.environ.get("GPULAP_BUILDS", f"{ROOT}/build/release:{ROOT}/build/sanitized")
+BUILDS = [Path(folder).resolve() for folder in _NAMED.split(":")]
+PROGRAMS = BUILDS[0] / "programs"
+HAS_GPU = any(Path("/dev").glob("nvidia[0-9]*")) or Path("/dev/dxg").exists()
+SANITIZER_EXIT = 86
+
+
+class Gpulap:
+    def __init__(self, build, folder, cache):
+        self.build, self.folder = build, folder
+        self.path = build / "bin" / "gpulap"
+        self.env = {
+            **os.environ,
+            "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
+            "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
+            "XDG_CACHE_HOME": str(cache),
+            "COLUMNS": "120",
+        }
+
+    def start(self, *words, env=None, **options):
+        """The running process, with its output piped."""
+        return subprocess.Popen(
+            [self.path, *map(str, words)],
+            cwd=self.folder,
+            env={**self.env, **{key: str(value) for key, value in (env or {}).items()}},
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},
+        )
+
+    def __call__(self, *words, code=0, timeout=120, **options):
+        """Runs to the end, and checks the exit code unless `code` is None."""
+        with self.start(*words, **options) as process:
+            try:
+                out, err = process.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise
+        assert process.returncode != SANITIZER_EXIT, err
+        assert code is None or process.returncode == code, f"{process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+    def result(self, command, *words, **options):
+        """The JSON that a command prints, kept apart from a program's own output."""
+        log = self.folder / "printed.json"
+        log.unlink(missing_ok=True)
+        self(command, "--format", "json", "--log-file", log, *words, **options)
+        return json.loads(log.read_text())
+
+    def tables(self, command, *words, **options):
+        return self.result(command, *words, **options)["tables"]
+
+
+def rules(tables):
+    return {finding["rule"] for finding in tables["findings"]}

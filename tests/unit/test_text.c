@@ -1,0 +1,68 @@
+#include "unit.h"
+
+#include "base/names.h"
+#include "base/text.h"
+#include "base/util.h"
+
+static void assert_owned_equal(char *text, const char *expected) {
+    assert_string_equal(text, expected);
+    free(text);
+}
+
+TEST(quantities_have_three_digits) {
+    assert_string_equal(format_ns(999).text, "999 ns");
+    assert_string_equal(format_ns(999700).text, "1.00 ms");
+    assert_string_equal(format_ns(12345).text, "12.3 µs");
+    assert_string_equal(format_bytes(2147483648.0).text, "2.15 GB");
+    assert_string_equal(format_count(-1234567).text, "-1,234,567");
+}
+
+TEST(durations_need_a_known_unit) {
+    int64_t ns;
+    assert_int_equal(parse_duration("1.5ms", &ns), 0);
+    assert_int_equal(ns, 1500000);
+    assert_int_equal(parse_duration("2", &ns), 0);
+    assert_int_equal(ns, 2 * SECOND_NS);
+    const char *bad[] = {"", "-1s", "nan", "1e30", "3 weeks"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_int_not_equal(parse_duration(bad[i], &ns), 0);
+}
+
+TEST(escaping_keeps_scripts_and_stops_controls) {
+    assert_owned_equal(text_escape("求和 é", ESCAPE_CONTROLS), "求和 é");
+    assert_owned_equal(text_escape("\033[2J\xc2\x9b\xff", ESCAPE_CONTROLS),
+                       "\\x1b[2J\\xc2\\x9b\\xff");
+    assert_int_equal(text_width("求和é"), 5);
+}
+
+TEST(patterns_may_leave_parts_of_a_name_out) {
+    const char *name = "void ns::gemm<64, 128>(float*, int)";
+    const char *picks[] = {"gemm", "ns::gemm", "gemm<64,128>", "ge*", name};
+    for (size_t i = 0; i < COUNT_OF(picks); i++)
+        assert_true(name_matches(picks[i], name));
+    assert_false(name_matches("gem", name));
+    assert_false(name_matches("gemm<64,64>", name));
+}
+
+TEST(any_name_can_be_shortened_to_any_width) {
+    static const char *const pieces[] = {"<", ">", "::", "(", ")", "ab", "和", ", ", "void "};
+    for (int round = 0; round < 2000; round++) {
+        char name[256] = "", *end = name;
+        for (int64_t count = random_below(40); count > 0; count--)
+            end = stpcpy(end, pieces[random_below(COUNT_OF(pieces))]);
+        int width = 1 + (int)random_below(60);
+        AUTO_FREE char *brief = name_shorten(name, width);
+        assert_in_range(text_width(brief), 0, width);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(quantities_have_three_digits),
+        cmocka_unit_test(durations_need_a_known_unit),
+        cmocka_unit_test(escaping_keeps_scripts_and_stops_controls),
+        cmocka_unit_test(patterns_may_leave_parts_of_a_name_out),
+        cmocka_unit_test(any_name_can_be_shortened_to_any_width),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
