@@ -1,0 +1,144 @@
+#include "measure/timings.h"
+
+#include "base/text.h"
+#include "base/util.h"
+#include "table/specs.h"
+
+#include <math.h>
+
+static bool can_rank(const struct timing_row *row) {
+    return timing_known(&row->timing) && !row->barred && row->check != CHECK_WRONG &&
+           row->check != CHECK_FAILED;
+}
+
+static int compare_rows(const struct timing_row *a, const struct timing_row *b) {
+    if (a->group != b->group)
+        return COMPARE(a->group, b->group);
+    if (can_rank(a) != can_rank(b))
+        return can_rank(a) ? -1 : 1;
+    return can_rank(a) ? COMPARE(a->timing.median_ns, b->timing.median_ns) : 0;
+}
+
+static int compare_values(const void *a, const void *b) {
+    return compare_rows(a, b);
+}
+
+static int compare_pointers(const void *a, const void *b) {
+    return compare_rows(*(struct timing_row *const *)a, *(struct timing_row *const *)b);
+}
+
+// Ties do not chain: a row is tied with the first of its rank, or it starts a new one. A wide
+// interval can reach back to the best from far down, and that row is then tied with the best too.
+static void rank_group(struct timing_row **rows, size_t count) {
+    const struct timing_row *best = rows[0], *leader = best, *base = can_rank(best) ? best : NULL;
+    for (size_t i = 0; i < count && can_rank(rows[i]); i++) {
+        const struct timing *timing = &rows[i]->timing;
+        if (!timing_beats(&best->timing, timing) && timing->outcome != TIMING_DROPPED)
+            rows[i]->rank = 1;
+        else if (leader != best && !timing_beats(&leader->timing, timing))
+            rows[i]->rank = leader->rank;
+        else
+            (leader = rows[i], rows[i]->rank = (int)i + 1);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (rows[i]->baseline && timing_known(&rows[i]->timing))
+            base = rows[i];
+    for (size_t i = 0; base && count > 1 && i < count; i++)
+        if (timing_known(&rows[i]->timing))
+            rows[i]->ratio = rows[i]->timing.median_ns / base->timing.median_ns;
+}
+
+void timings_rank(struct timing_row *rows, size_t count) {
+    AUTO_FREE struct timing_row **order = calloc(count + 1, sizeof *order);
+    for (size_t i = 0; i < count; i++) {
+        rows[i].rank = 0;
+        rows[i].ratio = NAN;
+        if (order)
+            order[i] = &rows[i];
+    }
+    if (!order)
+        return;
+    qsort(order, count, sizeof *order, compare_pointers);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && order[end]->group == order[first]->group)
+            end++;
+        rank_group(order + first, end - first);
+    }
+}
+
+void timings_sort(struct timing_row *rows, size_t count) {
+    if (count)
+        qsort(rows, count, sizeof *rows, compare_values);
+}
+
+static struct cell shape_cell(const unsigned shape[3], struct label *room) {
+    snprintf(room->text, sizeof room->text, "%u,%u,%u", shape[0], shape[1], shape[2]);
+    return text_cell(shape[0] ? room->text : NULL);
+}
+
+static const char *remark(const struct timing_row *row) {
+    const struct timing *timing = &row->timing;
+    if (row->reason)
+        return row->reason;
+    if (*timing->reason)
+        return timing->reason;
+    if (!timing_known(timing))
+        return NULL;
+    if (timing->ungated)
+        return "waits for the GPU, so host time is included";
+    if (timing->throttled > 0)
+        return "throttled";
+    return timing->outcome == TIMING_NOISY ? "noisy" : NULL;
+}
+
+static void write_timing(struct table *table, const struct timing_row *row) {
+    static const char *const checks[] = {"unchecked", "ok", "wrong", "failed"};
+    const struct timing *timing = &row->timing;
+    double known = timing_known(timing) ? 1 : NAN, median_ns = known * timing->median_ns;
+    struct label grid, block;
+    table_add_row(table, (struct cell[]){
+                             text_cell(row->kernel),
+                             text_cell(row->variant),
+                             text_cell(row->size),
+                             shape_cell(row->grid, &grid),
+                             shape_cell(row->block, &block),
+                             real_cell(median_ns),
+                             real_cell(known * (timing->ci_high_ns - timing->ci_low_ns) / 2),
+                             real_cell(known * timing->ci_low_ns),
+                             real_cell(known * timing->ci_high_ns),
+                             real_cell(row->ratio),
+                             known_cell(row->rank ? row->rank : -1),
+                             text_cell(checks[row->check]),
+                             real_cell(row->bytes ? row->bytes / median_ns * SECOND_NS : NAN),
+                             real_cell(row->flops ? row->flops / median_ns * SECOND_NS : NAN),
+                             integer_cell(timing->samples),
+                             known_cell(timing_known(timing) ? timing->throttled : -1),
+                             known_cell(row->registers ? row->registers : -1),
+                             known_cell(row->block[0] ? row->shared_bytes : -1),
+                             text_cell(remark(row)),
+                         });
+}
+
+static void write_samples(struct table *table, size_t index, const struct timing_row *row) {
+    enum { QUARTER = TIMING_QUANTILES / 4, DIGITS = 16 };
+    const float *ns = row->timing.quantiles_ns;
+    char list[TIMING_QUANTILES * DIGITS];
+    for (int i = 0, used = 0; i < TIMING_QUANTILES; i++)
+        used += snprintf(list + used, DIGITS, "%s%.0f", i ? " " : "", fmin(ns[i], 1e13));
+    table_add_row(table, (struct cell[]){integer_cell((int64_t)index), text_cell(row->kernel),
+                                         real_cell(ns[0]), real_cell(ns[QUARTER]),
+                                         real_cell(ns[2 * QUARTER]), real_cell(ns[3 * QUARTER]),
+                                         real_cell(ns[4 * QUARTER]), text_cell(list)});
+}
+
+void timings_write(struct result *result, const struct timing_row *rows, size_t count,
+                   enum cache_mode cache) {
+    struct table *timings = result_table(result, &timings_spec);
+    struct table *samples = result_table(result, &samples_spec);
+    for (size_t i = 0; i < count; i++) {
+        if (timing_known(&rows[i].timing))
+            write_samples(samples, timings->row_count, &rows[i]);
+        write_timing(timings, &rows[i]);
+    }
+    result_set_text(result, "cache", cache_mode_name(cache));
+}
