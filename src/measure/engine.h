@@ -43,6 +43,9 @@ int engine_open(struct engine **engine);
 // Takes NULL. Does not wait for work that has timed out.
 void engine_close(struct engine *engine);
 
+// Queues what a cold sample starts with: a kernel that fills L2 with clean lines of other data.
+int engine_flush(struct engine *engine, CUstream stream);
+
 // Fills one timing for each case, from fresh samples. A case that is refused costs only its own
 // result. One that faults or times out ends the measurement with STATUS_SUBJECT: its outcome names
 // it, and the others are left at TIMING_NONE.

@@ -1,0 +1,17 @@
+// What the card could do at most, by its clocks and its architecture.
+#pragma once
+
+#include "gpu/driver.h"
+
+// NaN stands for unknown. The arithmetic is that of fused multiply-adds, without tensor cores.
+struct peaks {
+    double dram_bytes_per_s;
+    double fp32_flop_per_s, fp64_flop_per_s;
+    double clock_hz; // of the SMs, at full boost
+    int sms;
+};
+
+struct peaks peaks_of(CUdevice device);
+
+// 0 if the driver does not know it.
+int device_attribute(CUdevice device, CUdevice_attribute attribute);

@@ -1,0 +1,27 @@
+#include "measure/gate_signals.h"
+
+static __device__ uint64_t global_ns() {
+    uint64_t ns;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
+    return ns;
+}
+
+extern "C" __global__ void gpulap_gate(volatile gate_signals *signals, uint32_t ticket,
+                                       uint64_t limit_ns) {
+    signals->reached = ticket;
+    uint64_t start = global_ns();
+    while ((int32_t)(signals->opened - ticket) < 0)
+        if (global_ns() - start > limit_ns) {
+            signals->expired = ticket;
+            return;
+        }
+}
+
+extern "C" __global__ void gpulap_empty() {}
+
+// Fills L2 with clean lines, one 16-byte load a thread. The store only keeps the load alive.
+extern "C" __global__ void gpulap_flush(const uint4 *lines, uint32_t *never) {
+    uint4 words = __ldcg(lines + blockIdx.x * (size_t)blockDim.x + threadIdx.x);
+    if ((words.x & words.y & words.z & words.w) == 0x9e3779b9 && never)
+        *never = 1;
+}

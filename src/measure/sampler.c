@@ -1,0 +1,171 @@
+#include "measure/sampler.h"
+
+#include "base/text.h"
+#include "base/util.h"
+#include "measure/statistics.h"
+
+#include <math.h>
+
+extern const unsigned char engine_kernels_fatbin[];
+
+enum { CHAIN_LENGTH = 128, CHAIN_RUNS = 3, FLUSH_THREADS = 512, FLUSH_LOAD_BYTES = 16 };
+
+// The host spins for this long, and then sleeps between its looks at the GPU.
+static const int64_t SPIN_NS = 2 * MILLISECOND_NS;
+
+static int add_chain(CUgraph graph, CUfunction kernel, int length) {
+    CUDA_KERNEL_NODE_PARAMS launch = {kernel, 1, 1, 1, 1, 1, 1};
+    CUgraphNode previous = NULL, node;
+    for (int i = 0; i < length; i++, previous = node)
+        TRY_CU(cuGraphAddKernelNode, &node, graph, i ? &previous : NULL, i ? 1 : 0, &launch);
+    return STATUS_OK;
+}
+
+int graph_of_chain(CUfunction kernel, int length, CUgraphExec *chain) {
+    CUgraph graph;
+    TRY_CU(cuGraphCreate, &graph, 0);
+    int status = add_chain(graph, kernel, length);
+    if (!status)
+        status = CHECK_CU(cuGraphInstantiateWithFlags, chain, graph, 0);
+    CU(cuGraphDestroy, graph);
+    return status;
+}
+
+int sampler_create(struct sampler *sampler) {
+    int major;
+    TRY_CU(cuCtxGetDevice, &sampler->device);
+    TRY_CU(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+           sampler->device);
+    // Events read the GPU's global timer, which by default steps by a microsecond before Hopper.
+    sampler->tick_ns = major >= 9 ? 32 : 1024;
+    TRY_CU(cuModuleLoadData, &sampler->module, engine_kernels_fatbin);
+    TRY_CU(cuModuleGetFunction, &sampler->empty, sampler->module, "gpulap_empty");
+    TRY_CU(cuModuleGetFunction, &sampler->flush, sampler->module, "gpulap_flush");
+    TRY(gate_create(&sampler->gate, sampler->module));
+    TRY_CU(cuEventCreate, &sampler->start, CU_EVENT_DEFAULT);
+    TRY_CU(cuEventCreate, &sampler->end, CU_EVENT_DEFAULT);
+    return graph_of_chain(sampler->empty, CHAIN_LENGTH, &sampler->chain);
+}
+
+void sampler_destroy(struct sampler *sampler) {
+    if (sampler->stuck) // freeing would wait for that work
+        return;
+    if (sampler->chain)
+        CU(cuGraphExecDestroy, sampler->chain);
+    if (sampler->start)
+        CU(cuEventDestroy, sampler->start);
+    if (sampler->end)
+        CU(cuEventDestroy, sampler->end);
+    if (sampler->flush_lines)
+        CU(cuMemFree, sampler->flush_lines);
+    gate_destroy(&sampler->gate);
+    if (sampler->module)
+        CU(cuModuleUnload, sampler->module);
+}
+
+int sampler_prepare_flush(struct sampler *sampler) {
+    if (sampler->flush_lines)
+        return STATUS_OK;
+    int l2_bytes;
+    TRY_CU(cuDeviceGetAttribute, &l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, sampler->device);
+    size_t block_bytes = FLUSH_THREADS * FLUSH_LOAD_BYTES;
+    sampler->flush_blocks = 2 * (size_t)l2_bytes / block_bytes + 1;
+    size_t bytes = sampler->flush_blocks * block_bytes;
+    CUresult result = CU(cuMemAlloc, &sampler->flush_lines, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return fail(STATUS_INPUT,
+                    "the GPU lacks the %s of free memory that flushing its cache takes; free some, "
+                    "or time with a hot cache",
+                    format_bytes((double)bytes).text);
+    return driver_check(result, "cuMemAlloc");
+}
+
+int sampler_launch_empty(CUstream stream, void *argument) {
+    const struct sampler *sampler = argument;
+    return CHECK_CU(cuLaunchKernel, sampler->empty, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL);
+}
+
+int sampler_flush(struct sampler *sampler, CUstream stream) {
+    void *arguments[] = {&sampler->flush_lines, &(CUdeviceptr){0}};
+    return CHECK_CU(cuLaunchKernel, sampler->flush, sampler->flush_blocks, 1, 1, FLUSH_THREADS, 1,
+                    1, 0, stream, arguments, NULL);
+}
+
+static int queue_sample(struct sampler *sampler, const struct timing_case *work,
+                        const struct sample_plan *plan, struct sample_result *result) {
+    if (work->restore)
+        TRY(work->restore(plan->stream, work->argument));
+    if (plan->flush)
+        TRY(sampler_flush(sampler, plan->stream));
+    if (plan->gate_ns)
+        TRY(gate_close(&sampler->gate, plan->stream, plan->gate_ns));
+    TRY_CU(cuEventRecord, sampler->start, plan->stream);
+    int64_t begin_ns = now_ns();
+    TRY(work->launch(plan->stream, work->argument));
+    result->host_ns = now_ns() - begin_ns;
+    return CHECK_CU(cuEventRecord, sampler->end, plan->stream);
+}
+
+// The gate opens only once the GPU waits there, so that every sample starts from the same state.
+static CUresult await_end(struct sampler *sampler, const struct sample_plan *plan) {
+    bool closed = plan->gate_ns;
+    for (int64_t begin_ns = now_ns();;) {
+        int64_t waited_ns = now_ns() - begin_ns;
+        if (closed && gate_reached(&sampler->gate)) {
+            gate_open(&sampler->gate);
+            closed = false;
+        }
+        CUresult result = CU(cuEventQuery, sampler->end);
+        if (result != CUDA_ERROR_NOT_READY || (plan->limit_ns && waited_ns > plan->limit_ns))
+            return result;
+        if (waited_ns > SPIN_NS)
+            sleep_ns(MIN(waited_ns / 32, MILLISECOND_NS));
+    }
+}
+
+int sampler_take(struct sampler *sampler, const struct timing_case *work,
+                 const struct sample_plan *plan, struct sample_result *result) {
+    *result = (struct sample_result){0};
+    int status = queue_sample(sampler, work, plan, result);
+    // What was queued before a failure must end too, before another case gets the blame for it.
+    CUresult ended = status ? CU(cuEventRecord, sampler->end, plan->stream) : CUDA_SUCCESS;
+    if (ended == CUDA_SUCCESS)
+        ended = await_end(sampler, plan);
+    gate_open(&sampler->gate);
+    if (ended == CUDA_ERROR_NOT_READY) {
+        sampler->stuck = true;
+        result->failure = TIMING_TIMED_OUT;
+        return fail(STATUS_SUBJECT, "still running after %s",
+                    format_ns((double)plan->limit_ns).text);
+    }
+    float milliseconds = 0;
+    if (ended == CUDA_SUCCESS && !status)
+        ended = CU(cuEventElapsedTime, &milliseconds, sampler->start, sampler->end);
+    if (ended != CUDA_SUCCESS) {
+        result->failure = TIMING_FAULTED;
+        return fail(STATUS_SUBJECT, "%s (%s)", driver_error_text(ended), driver_error_name(ended));
+    }
+    result->failure = status ? TIMING_REFUSED : TIMING_NONE;
+    result->ns = round((double)milliseconds * MILLISECOND_NS);
+    result->gate_expired = plan->gate_ns && gate_expired(&sampler->gate);
+    return status;
+}
+
+static int launch_chain(CUstream stream, void *chain) {
+    return CHECK_CU(cuGraphLaunch, chain, stream);
+}
+
+int sampler_time_empty(struct sampler *sampler, CUstream stream, double *ns) {
+    struct timing_case chain = {launch_chain, NULL, sampler->chain};
+    // The first launch uploads the graph, which a gate would block.
+    struct sample_plan plan = {stream};
+    double runs[CHAIN_RUNS];
+    for (int i = -1; i < CHAIN_RUNS; i++, plan.gate_ns = 100 * MILLISECOND_NS) {
+        struct sample_result result;
+        TRY(sampler_take(sampler, &chain, &plan, &result));
+        runs[MAX(i, 0)] = result.ns / CHAIN_LENGTH;
+    }
+    sort_values(runs, CHAIN_RUNS);
+    *ns = runs[0]; // another process on the GPU can only add to it
+    return STATUS_OK;
+}

@@ -1,0 +1,54 @@
+// Takes single samples on the GPU: flush, gate, event, work, event. The engine decides how many.
+#pragma once
+
+#include "measure/engine.h"
+#include "measure/gate.h"
+
+struct sampler {
+    CUdevice device;
+    CUmodule module;
+    CUfunction empty, flush;
+    struct gate gate;
+    CUevent start, end;
+    CUgraphExec chain; // empty kernels, one after another
+    CUdeviceptr flush_lines;
+    unsigned flush_blocks;
+    double tick_ns; // the resolution of the events' times
+    bool stuck;     // work that timed out is still running
+};
+
+// How one sample is taken.
+struct sample_plan {
+    CUstream stream;
+    bool flush;
+    int64_t gate_ns;  // the longest that the gate waits for the host; 0 for no gate
+    int64_t limit_ns; // the longest that the host waits for the GPU; 0 for no limit
+};
+
+struct sample_result {
+    enum timing_outcome failure; // TIMING_NONE if there was none
+    double ns;                   // between the events
+    int64_t host_ns;             // that the launch callback took
+    bool gate_expired;
+};
+
+// Starts from all zeros, and needs sampler_destroy() even if it fails.
+int sampler_create(struct sampler *sampler);
+void sampler_destroy(struct sampler *sampler);
+
+// Makes room for flushing, once.
+int sampler_prepare_flush(struct sampler *sampler);
+int sampler_flush(struct sampler *sampler, CUstream stream);
+
+// Returns when the work has ended. If the status is not 0, `result->failure` says what happened.
+int sampler_take(struct sampler *sampler, const struct timing_case *work,
+                 const struct sample_plan *plan, struct sample_result *result);
+
+// Launches one empty kernel. The argument is the sampler.
+timing_work sampler_launch_empty;
+
+// An empty kernel's own duration: its share of a long chain, which no event interrupts.
+int sampler_time_empty(struct sampler *sampler, CUstream stream, double *ns);
+
+// A graph of `length` launches of a kernel without parameters, one after another.
+int graph_of_chain(CUfunction kernel, int length, CUgraphExec *chain);

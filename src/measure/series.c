@@ -1,0 +1,95 @@
+#include "measure/series.h"
+
+#include "base/status.h"
+#include "base/util.h"
+
+#include <math.h>
+
+// How far a median moves between measurements that each look tight, as a fraction of it.
+static const double DRIFT = 0.002;
+
+enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 1 << 16, LEAST_HALF = 4 };
+
+int series_add(struct series *series, double ns) {
+    if (series->count == series->capacity) {
+        size_t capacity = MAX(64, 2 * series->capacity);
+        struct sample *samples = reallocarray(series->samples, capacity, sizeof *samples);
+        series->samples = samples ? samples : series->samples;
+        free(series->scratch);
+        series->scratch = calloc(capacity, sizeof *series->scratch);
+        if (!samples || !series->scratch)
+            return fail(STATUS_INPUT, "out of memory for samples");
+        series->capacity = capacity;
+    }
+    series->samples[series->count++] = (struct sample){ns, false};
+    return STATUS_OK;
+}
+
+// Leaves those samples sorted in the scratch space.
+static struct estimate estimate_range(struct series *series, size_t first, size_t end) {
+    for (size_t i = first; i < end; i++)
+        series->scratch[i - first] = series->samples[i].ns;
+    return estimate_median(series->scratch, end - first);
+}
+
+struct estimate series_estimate(struct series *series) {
+    return estimate_range(series, series->warm, series->count);
+}
+
+static bool drop_warm_up(struct series *series, double tolerance_ns) {
+    size_t middle = (series->warm + series->count) / 2;
+    if (middle - series->warm < LEAST_HALF)
+        return false;
+    struct estimate older = estimate_range(series, series->warm, middle);
+    struct estimate newer = estimate_range(series, middle, series->count);
+    bool apart = older.low > newer.high || older.high < newer.low;
+    if (!apart || fabs(older.median - newer.median) <= tolerance_ns)
+        return false;
+    series->warm = middle;
+    return true;
+}
+
+enum timing_outcome series_judge(struct series *series, const struct goal *goal) {
+    bool late = series->spent_ns >= goal->budget_ns || series->count >= MOST_SAMPLES;
+    // Judging only as the count grows by an eighth keeps the sorting cheap.
+    if (series->count < FEWEST_SAMPLES ||
+        (!late && series->count < series->checked + series->checked / 8))
+        return TIMING_NONE;
+    series->checked = series->count;
+    double tolerance_ns =
+        fmax(goal->precision * series_estimate(series).median, goal->precision_ns);
+    if (series->spent_ns >= goal->patience_ns)
+        tolerance_ns *= 2;
+    bool moving = drop_warm_up(series, tolerance_ns);
+    series->estimate = series_estimate(series);
+    bool tight = !moving && series->estimate.high - series->estimate.low <= 2 * tolerance_ns;
+    if (tight && (late || series->count - series->warm >= goal->least_samples))
+        return TIMING_SETTLED;
+    return late ? TIMING_NOISY : TIMING_NONE;
+}
+
+void series_summarise(struct series *series, struct estimate overhead, double tick_ns,
+                      struct timing *timing) {
+    size_t count = series->count - series->warm;
+    struct estimate raw = series_estimate(series);
+    double median = fmax(raw.median - overhead.median, 0);
+    // These errors are independent of each other and of the sampling's.
+    double other = hypot(hypot(tick_ns, DRIFT * median), (overhead.high - overhead.low) / 2);
+    timing->median_ns = median;
+    timing->ci_low_ns = fmax(median - hypot(raw.median - raw.low, other), 0);
+    timing->ci_high_ns = median + hypot(raw.high - raw.median, other);
+    timing->samples = (int32_t)count;
+    timing->throttled = 0;
+    for (size_t i = series->warm; i < series->count; i++)
+        timing->throttled += series->samples[i].throttled;
+    for (int i = 0; i < TIMING_QUANTILES; i++) {
+        double ns = quantile(series->scratch, count, i / (TIMING_QUANTILES - 1.0));
+        timing->quantiles_ns[i] = (float)fmax(ns - overhead.median, 0);
+    }
+}
+
+void series_clear(struct series *series) {
+    free(series->samples);
+    free(series->scratch);
+    *series = (struct series){0};
+}

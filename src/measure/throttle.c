@@ -1,0 +1,53 @@
+#include "measure/throttle.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+// Declared here because many toolkits lack nvml.h. Each returns 0 on success.
+int nvmlInit_v2(void);
+int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, void **device);
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *reasons);
+
+enum {
+    SOFTWARE_POWER_CAP = 0x04,
+    HARDWARE_SLOWDOWN = 0x08,
+    SOFTWARE_THERMAL = 0x20,
+    HARDWARE_THERMAL = 0x40,
+    POWER_BRAKE = 0x80,
+};
+
+static void *library;
+
+static void *nvml_symbol(const char *name) {
+    return library ? dlsym(library, name) : NULL;
+}
+
+static int nvml_missing(void) {
+    return -1;
+}
+
+#define NVML(name, ...) LAZY_FUNCTION(nvml_symbol, nvml_missing, name)(__VA_ARGS__)
+
+static void start_nvml(void) {
+    library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
+    NVML(nvmlInit_v2);
+}
+
+void *throttle_device(CUdevice device) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_nvml);
+    char bus_id[32];
+    void *handle;
+    if (CU(cuDeviceGetPCIBusId, bus_id, sizeof bus_id, device) != CUDA_SUCCESS)
+        return NULL;
+    return NVML(nvmlDeviceGetHandleByPciBusId_v2, bus_id, &handle) == 0 ? handle : NULL;
+}
+
+enum throttle throttle_read(void *nvml_device) {
+    unsigned long long reasons;
+    if (!nvml_device || NVML(nvmlDeviceGetCurrentClocksThrottleReasons, nvml_device, &reasons) != 0)
+        return THROTTLE_UNKNOWN;
+    reasons &=
+        SOFTWARE_POWER_CAP | HARDWARE_SLOWDOWN | SOFTWARE_THERMAL | HARDWARE_THERMAL | POWER_BRAKE;
+    return reasons ? THROTTLE_YES : THROTTLE_NO;
+}
