@@ -1,0 +1,21 @@
+// The folder in which each process of a run appends to a file of its own, until gpulap packs them
+// into one trace. If gpulap dies first, the folder can be read in the trace's place.
+#pragma once
+
+#include "trace/chunks.h"
+#include "trace/notes.h"
+
+#define SPOOL_SUFFIX ".spool"
+
+// Makes the folder, private to the user, and starts the run's own file in it.
+int spool_create(const char *folder, const struct notes *run);
+// A failure here costs only these notes.
+void spool_add_notes(const char *folder, const struct notes *run);
+// How many of the processes that wrote to it are still running on this machine.
+int spool_writers(const char *folder);
+
+// Visits the run's chunks and then each process's, with their sources numbered.
+int spool_read(const char *folder, chunk_visitor *visit, void *argument);
+int spool_pack(const char *folder, const char *path, bool replace);
+// Removes the files that a spool holds, and the folder if that leaves it empty.
+void spool_remove(const char *folder);

@@ -1,0 +1,128 @@
+// A trace in memory, whatever files it came from. All arrays are stb_ds arrays that the trace owns.
+// A reader adds processes, GPUs, sites and spans; trace_finish() then sorts and links them.
+#pragma once
+
+#include "base/containers.h"
+#include "trace/format.h"
+
+#define NO_INDEX UINT32_MAX
+
+struct process {
+    int64_t pid;
+    int64_t rank;        // in a distributed job, or -1
+    const char *name;    // these texts are among the trace's strings
+    const char *problem; // why it recorded nothing or stopped early; NULL if all went well
+    bool used_cuda;
+    bool ended;         // it left nothing unwritten
+    int64_t dropped;    // records that CUPTI or the recorder had no room for
+    int64_t unfinished; // GPU work that had not ended when the process did
+    int64_t misdated;   // records left out for their impossible times
+    int64_t last_ns;    // the end of its last span
+};
+
+struct thread {
+    uint32_t process;
+    uint32_t id;      // the system's
+    const char *name; // NULL unless the program gave it one
+};
+
+struct gpu {
+    const char *uuid; // tells it from the others
+    const char *name; // NULL if unknown
+    int sm_count;     // 0 if unknown
+};
+
+struct trace {
+    const char *program, *driver, *toolkit; // NULL if unknown
+    // Readers use any one clock, such as Unix time. After trace_finish(), 0 is the run's start.
+    int64_t start_ns, end_ns;
+    int64_t start_unix_ns; // set by trace_finish() to the readers' start_ns
+    struct process *processes;
+    struct thread *threads;
+    struct gpu *gpus;
+    struct site *sites;
+
+    // After trace_finish(), each is in order of start, longer spans first.
+    struct span *calls;    // to CUDA; a driver call inside a runtime call is left out
+    struct span *os_calls; // to libc
+    struct span *work;     // kernels, copies and memsets
+    struct span *ranges;   // NVTX's pushed and started ranges
+    struct span *marks;
+    uint32_t *call_of_work; // for each of `work`, an index into `calls`, or NO_INDEX
+    uint32_t *work_of_call; // for each of `calls`, the last work that it caused, or NO_INDEX
+
+    const char **damage; // a sentence for each file that was cut, damaged or never packed
+    bool windowed;       // only a part of the run was recorded
+    bool sparse;         // a filter took out spans from between the others
+
+    struct string_entry {
+        char *key;
+        char value;
+    } * strings; // a string's number is its place here
+    struct thread_entry {
+        uint64_t key;
+        uint32_t value;
+    } * thread_index;
+};
+
+#define AUTO_TRACE __attribute__((cleanup(trace_clear)))
+
+// A trace starts as all zeros.
+void trace_clear(struct trace *trace);
+
+// Copies the text if it is new. The empty string is number 0. Bytes that are not UTF-8 become \xNN.
+uint32_t trace_intern(struct trace *trace, const char *text);
+// The trace's own copy of a text; NULL for NULL.
+const char *trace_keep(struct trace *trace, const char *text);
+
+// Each returns an index. A thread or GPU that is known already is not added again.
+uint32_t trace_add_process(struct trace *trace, int64_t pid);
+uint32_t trace_add_thread(struct trace *trace, uint32_t process, uint32_t id);
+uint32_t trace_add_gpu(struct trace *trace, const char *uuid, const char *name, int sm_count);
+// Needs the file's fields, `process` and, for GPU work, `gpu`; it derives the rest. The name of a
+// kernel may be mangled, and that of a call may have its version, as in cudaMalloc_v3020.
+uint32_t trace_add_site(struct trace *trace, struct site site);
+// Not for POP or STOP sites. A span with impossible times is only counted.
+void trace_add_span(struct trace *trace, struct span span);
+// Widens start_ns and end_ns to hold a run.
+void trace_add_run(struct trace *trace, int64_t start_ns, int64_t end_ns);
+
+void trace_finish(struct trace *trace);
+// Builds call_of_work and work_of_call anew, after spans were taken out.
+void trace_link(struct trace *trace);
+
+static inline const char *trace_string(const struct trace *trace, uint32_t number) {
+    return trace->strings[number].key;
+}
+
+static inline size_t trace_string_count(const struct trace *trace) {
+    return shlenu(trace->strings);
+}
+
+static inline const struct site *site_of(const struct trace *trace, const struct span *span) {
+    return &trace->sites[span->site];
+}
+
+// "ns::kernel<4>(float*)", "cudaMalloc", "[CUDA memset]" or "Domain:range".
+static inline const char *label_of(const struct trace *trace, const struct span *span) {
+    return trace_string(trace, site_of(trace, span)->label);
+}
+
+static inline int64_t duration_ns(const struct span *span) {
+    return span->end_ns - span->start_ns;
+}
+
+// The call that caused a span of trace->work, and the last work that one of trace->calls caused;
+// NULL if there is none.
+static inline const struct span *call_of(const struct trace *trace, const struct span *work) {
+    uint32_t index = trace->call_of_work[work - trace->work];
+    return index == NO_INDEX ? NULL : &trace->calls[index];
+}
+
+static inline const struct span *work_of(const struct trace *trace, const struct span *call) {
+    uint32_t index = trace->work_of_call[call - trace->calls];
+    return index == NO_INDEX ? NULL : &trace->work[index];
+}
+
+// "Pageable", "Device" and so on; NULL for MEMORY_UNKNOWN.
+const char *memory_kind_name(enum memory_kind kind);
