@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "gpu/peaks.h"
 #include "measure/statistics.h"
 
 #include <math.h>
@@ -31,13 +32,14 @@ int graph_of_chain(CUfunction kernel, int length, CUgraphExec *chain) {
     return status;
 }
 
+// Events read the GPU's global timer, which by default steps by a microsecond before Hopper.
+double event_tick_ns(CUdevice device) {
+    return device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9 ? 32 : 1024;
+}
+
 int sampler_create(struct sampler *sampler) {
-    int major;
     TRY_CU(cuCtxGetDevice, &sampler->device);
-    TRY_CU(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-           sampler->device);
-    // Events read the GPU's global timer, which by default steps by a microsecond before Hopper.
-    sampler->tick_ns = major >= 9 ? 32 : 1024;
+    sampler->tick_ns = event_tick_ns(sampler->device);
     TRY_CU(cuModuleLoadData, &sampler->module, engine_kernels_fatbin);
     TRY_CU(cuModuleGetFunction, &sampler->empty, sampler->module, "gpulap_empty");
     TRY_CU(cuModuleGetFunction, &sampler->flush, sampler->module, "gpulap_flush");

@@ -50,5 +50,7 @@ timing_work sampler_launch_empty;
 // An empty kernel's own duration: its share of a long chain, which no event interrupts.
 int sampler_time_empty(struct sampler *sampler, CUstream stream, double *ns);
 
+double event_tick_ns(CUdevice device);
+
 // A graph of `length` launches of a kernel without parameters, one after another.
 int graph_of_chain(CUfunction kernel, int length, CUgraphExec *chain);

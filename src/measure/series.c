@@ -80,8 +80,12 @@ void series_summarise(struct series *series, struct estimate overhead, double ti
     timing->ci_high_ns = median + hypot(raw.high - raw.median, other);
     timing->samples = (int32_t)count;
     timing->throttled = 0;
-    for (size_t i = series->warm; i < series->count; i++)
+    double total_ns = 0;
+    for (size_t i = series->warm; i < series->count; i++) {
         timing->throttled += series->samples[i].throttled;
+        total_ns += series->samples[i].ns;
+    }
+    timing->mean_ns = fmax(total_ns / (double)count - overhead.median, 0);
     for (int i = 0; i < TIMING_QUANTILES; i++) {
         double ns = quantile(series->scratch, count, i / (TIMING_QUANTILES - 1.0));
         timing->quantiles_ns[i] = (float)fmax(ns - overhead.median, 0);

@@ -29,6 +29,7 @@ struct timing {
     // The work's own duration, without the timer's overhead. The interval holds the median with 99%
     // confidence, and also covers the timer's resolution and drift.
     double median_ns, ci_low_ns, ci_high_ns;
+    double mean_ns;
     int32_t samples;
     int32_t throttled; // samples taken while the GPU held its clocks down; -1 if unknown
     bool ungated;      // the work waits for the GPU itself, so the time includes the host's share

@@ -1,0 +1,50 @@
+#include "measure/host.h"
+
+#include "base/util.h"
+#include "measure/series.h"
+
+static const struct goal GOAL = {40, 0.01, 1, 10 * MILLISECOND_NS, 100 * MILLISECOND_NS};
+static const int64_t LEAST_BATCH_NS = 20 * MICROSECOND_NS;
+
+static double clock_cost_ns(void) {
+    double ns[15];
+    for (size_t i = 0; i < COUNT_OF(ns); i++) {
+        int64_t begin_ns = now_ns();
+        ns[i] = (double)(now_ns() - begin_ns);
+    }
+    return estimate_median(ns, COUNT_OF(ns)).median;
+}
+
+static int take_samples(const struct timing_case *work, CUstream stream, struct series *series,
+                        struct timing *timing) {
+    double cost_ns = clock_cost_ns();
+    for (int64_t batch = 1, round = 0, first_ns = now_ns(); !timing->outcome; round++) {
+        if (work->restore)
+            TRY(work->restore(stream, work->argument));
+        int64_t begin_ns = now_ns();
+        for (int64_t i = 0; i < batch; i++)
+            TRY(work->launch(stream, work->argument));
+        int64_t end_ns = now_ns();
+        if (!round) { // the first call often does one-off work
+            first_ns = end_ns;
+        } else if (!work->restore && end_ns - begin_ns < LEAST_BATCH_NS) {
+            batch *= 2;
+        } else {
+            TRY(series_add(series, ((double)(end_ns - begin_ns) - cost_ns) / (double)batch));
+            series->spent_ns = end_ns - first_ns;
+            timing->outcome = series_judge(series, &GOAL);
+        }
+    }
+    return STATUS_OK;
+}
+
+int host_time(const struct timing_case *work, CUstream stream, struct timing *timing) {
+    *timing = (struct timing){0};
+    struct series series = {0};
+    int status = take_samples(work, stream, &series, timing);
+    if (!status)
+        series_summarise(&series, (struct estimate){0}, 0, timing);
+    timing->throttled = -1;
+    series_clear(&series);
+    return status;
+}
