@@ -1,0 +1,212 @@
+"""Callables timed by libgpulap's engine."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gpulap._library import CCase, COptions, CTiming, Error, Work, check, library
+
+Function = Callable[[], object]
+Cache = Literal["cold", "hot"]
+_CACHES = ("cold", "hot")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The work's own duration on the GPU. `pandas.DataFrame` takes a list of these."""
+
+    name: str
+    median_ns: float
+    ci_low_ns: float
+    ci_high_ns: float
+    mean_ns: float
+    samples: int
+    cache: Cache
+    throttled: int | None  # samples taken while power or heat held the clocks down
+    noisy: bool  # the budget ran out before the interval was tight
+    ungated: bool  # the work waits for the GPU, so its time includes the host's share
+    quantiles_ns: tuple[float, ...] = field(repr=False)  # evenly, from the fastest to the slowest
+
+    def beats(self, other: Timing) -> bool:
+        """Whether this is faster beyond doubt. If neither beats the other, they are tied."""
+        return self.ci_high_ns < other.ci_low_ns
+
+    def quantile_ns(self, fraction: float) -> float:
+        if not 0 <= fraction <= 1:
+            raise ValueError(f"a quantile lies between 0 and 1, which {fraction} does not")
+        steps = len(self.quantiles_ns) - 1
+        below = min(int(fraction * steps), steps - 1)
+        low, high = self.quantiles_ns[below : below + 2]
+        return low + (high - low) * (fraction * steps - below)
+
+
+def _timing(name: str, cache: Cache, found: CTiming) -> Timing:
+    return Timing(
+        name,
+        found.median_ns,
+        found.ci_low_ns,
+        found.ci_high_ns,
+        found.mean_ns,
+        found.samples,
+        cache,
+        found.throttled if found.throttled >= 0 else None,
+        bool(found.noisy),
+        bool(found.ungated),
+        tuple(found.quantiles_ns),
+    )
+
+
+def _current_stream() -> int:
+    """The stream that the frameworks in use launch on. None is imported for this."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    stream = torch.cuda.current_stream().cuda_stream if torch and torch.cuda.is_initialized() else 0
+    return int(stream or (cupy.cuda.get_current_stream().ptr if cupy else 0))
+
+
+def _callback(function: Function | None, raised: list[BaseException]) -> Any:
+    """A C callback that keeps exceptions, which ctypes would print and drop.
+
+    It resumes a generator because Ctrl-C is raised as soon as Python code runs again, which in a
+    plain function would be before its `try`.
+    """
+
+    def calls(call: Function) -> Iterator[int]:
+        try:
+            yield 0
+            while not raised:
+                call()
+                yield 0
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            raised.append(error)
+        while True:
+            yield 1
+
+    if not function:
+        return Work()
+    generator = calls(function)
+    next(generator)
+    return Work(generator.__next__)
+
+
+class Session:
+    """Keeps the timings of one GPU, to save them for `gpulap report`, `export` and `compare`."""
+
+    def __init__(self) -> None:
+        self._handle = library().gpulap_open()
+        self._finalizer = weakref.finalize(self, library().gpulap_close, self._handle)
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def _open_handle(self) -> int:
+        if not self._finalizer.alive:
+            raise Error("the session is closed")
+        return int(self._handle or 0)
+
+    def bench_all(
+        self,
+        functions: Mapping[str, Function],
+        *,
+        cache: Cache = "cold",
+        restore: Function | None = None,
+        stream: int | None = None,
+        precision: float = 0,
+        budget_s: float = 0,
+    ) -> list[Timing]:
+        """Times the functions, sampled in turn so that they can be compared.
+
+        Each is called many times, and must launch on `stream`, by default PyTorch's or CuPy's
+        current one. `restore` runs before every call, untimed, to reset what they change in place.
+        Sampling stops when half the interval is `precision` times the median, or after `budget_s`
+        for each function; 0 takes the default.
+        """
+        if cache not in _CACHES:
+            raise ValueError(f"cache is 'cold' or 'hot', not {cache!r}")
+        # A first call compiles what it needs, and makes its GPU the current one.
+        for function in functions.values():
+            if restore:
+                restore()
+            function()
+        raised: list[BaseException] = []
+        cases = (CCase * len(functions))()
+        for case, (name, function) in zip(cases, functions.items()):  # noqa: B905
+            case.name = name.encode(errors="backslashreplace")
+            case.launch, case.restore = _callback(function, raised), _callback(restore, raised)
+        stream = _current_stream() if stream is None else stream
+        options = COptions(
+            ctypes.sizeof(COptions), _CACHES.index(cache), stream, precision, budget_s
+        )
+        found = (CTiming * len(cases))()
+        status = library().gpulap_bench_cases(
+            self._open_handle(), cases, len(cases), options, found
+        )
+        if raised:
+            raise raised[0]
+        check(status)
+        return [_timing(name, cache, found[i]) for i, name in enumerate(functions)]
+
+    def bench(self, function: Function, name: str | None = None, **options: Any) -> Timing:
+        """Times one function. The options are those of `bench_all`."""
+        name = name or getattr(function, "__name__", None) or type(function).__name__
+        return self.bench_all({name: function}, **options)[0]
+
+    def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> None:
+        check(library().gpulap_save(self._open_handle(), os.fsencode(path), replace))
+
+
+def bench(function: Function, name: str | None = None, **options: Any) -> Timing:
+    """Times the GPU work that `function` launches. The options are those of `Session.bench_all`."""
+    with Session() as session:
+        return session.bench(function, name, **options)
+
+
+def bench_all(functions: Mapping[str, Function], **options: Any) -> list[Timing]:
+    """Times several functions, sampled in turn so that they can be compared."""
+    with Session() as session:
+        return session.bench_all(functions, **options)
+
+
+def do_bench(
+    fn: Function,
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: Literal["min", "max", "mean", "median", "all"] = "mean",
+) -> float | list[float]:
+    """Stands in for `triton.testing.do_bench`, and answers in milliseconds.
+
+    `warmup` is ignored, since warming ends when the times are stable, and `rep` is the most
+    milliseconds to spend. "all" gives 33 evenly spaced quantiles for the samples.
+    """
+    fractions = {"min": 0, "median": 0.5, "max": 1}
+    if return_mode not in (*fractions, "mean", "all"):
+        raise ValueError(f"return_mode is min, max, mean, median or all, not {return_mode!r}")
+    tensors = [] if grad_to_none is None else list(grad_to_none)
+
+    def drop_gradients() -> None:
+        for tensor in tensors:
+            tensor.grad = None
+
+    timing = bench(fn, restore=drop_gradients if tensors else None, budget_s=rep / 1e3)
+    if quantiles is not None:
+        chosen = [timing.quantile_ns(fraction) / 1e6 for fraction in quantiles]
+        return chosen[0] if len(chosen) == 1 else chosen
+    if return_mode == "all":
+        return [ns / 1e6 for ns in timing.quantiles_ns]
+    mean = return_mode == "mean"
+    return (timing.mean_ns if mean else timing.quantile_ns(fractions[return_mode])) / 1e6

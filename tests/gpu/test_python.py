@@ -1,0 +1,64 @@
+"""The Python package on real frameworks. Each script runs in a process of its own."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+
+import pytest
+from harness import BUILDS, ROOT
+
+TORCH = """
+import os, signal, threading, pandas, pytest, torch, gpulap
+x, y = torch.rand(2, 1 << 24, device="cuda")
+small, large = gpulap.bench_all({"small": lambda: x[:1024] + 1, "large": lambda: x + y})
+assert small.beats(large) and not large.beats(small) and not large.ungated
+assert list(pandas.DataFrame([small, large])["name"]) == ["small", "large"]
+
+with torch.cuda.stream(torch.cuda.Stream()):
+    assert gpulap.bench(lambda: x + y).median_ns == pytest.approx(large.median_ns, rel=0.1)
+assert gpulap.bench(lambda: (x + y)[0].item()).ungated
+
+count = torch.zeros(1, device="cuda")
+gpulap.bench(lambda: count.add_(1), restore=count.zero_)
+assert count.item() == 1
+
+w = torch.rand(256, 256, device="cuda", requires_grad=True)
+median, low, high = gpulap.do_bench(
+    lambda: (w @ w).sum().backward(), grad_to_none=[w], quantiles=[0.5, 0.2, 0.8]
+)
+assert 0 < low <= median <= high < 5
+assert gpulap.do_bench(lambda: x + y) == pytest.approx(large.median_ns / 1e6, rel=0.2)
+
+with pytest.raises(gpulap.Error, match="queued no work"):
+    gpulap.bench(lambda: None)
+left = [1] * 5
+with pytest.raises(IndexError):
+    gpulap.bench(lambda: x + left.pop())
+with pytest.raises(KeyboardInterrupt):
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    gpulap.bench(lambda: torch.cuda._sleep(100_000_000), budget_s=20)
+"""
+
+CUPY = """
+import cupy, gpulap, json
+x = cupy.ones(1 << 24)
+with gpulap.Session() as session, cupy.cuda.Stream(non_blocking=True):
+    timing = session.bench(x.copy)
+    session.save("saved.json")
+(row,) = json.load(open("saved.json"))["tables"]["timings"]
+assert row["kernel"] == "copy" and abs(row["median_ns"] - timing.median_ns) < 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("needs", "script"), [("torch", TORCH), ("cupy", CUPY)], ids=["torch", "cupy"]
+)
+def test_framework(tmp_path, needs, script):
+    if not importlib.util.find_spec(needs):
+        pytest.skip(f"needs {needs}")
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "GPULAP_PREFIX": str(BUILDS[0])}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr.decode()
