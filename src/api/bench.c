@@ -136,7 +136,7 @@ int gpulap_bench_host(gpulap *lap, const char *name, gpulap_work *call, void *ar
     struct timing_case wrapped;
     TRY(wrap_case(&one, &wrapped));
     struct timing found;
-    if (host_time(&wrapped, NULL, &found))
+    if (host_time(&wrapped, &(struct timing_options){0}, &found))
         snprintf(found.reason, sizeof found.reason, "%s", failure_message());
     publish_timing(&found, timing);
     return keep_results(lap, &one, 1, "host", &found);

@@ -1,12 +1,15 @@
-#include "measure/throttle.h"
+#include "gpu/nvml.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <pthread.h>
 
 // Declared here because many toolkits lack nvml.h. Each returns 0 on success.
 int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, void **device);
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *reasons);
+int nvmlDeviceGetMaxPcieLinkGeneration(void *device, unsigned *generation);
+int nvmlDeviceGetCurrPcieLinkWidth(void *device, unsigned *lanes);
 
 enum {
     SOFTWARE_POWER_CAP = 0x04,
@@ -33,7 +36,7 @@ static void start_nvml(void) {
     NVML(nvmlInit_v2);
 }
 
-void *throttle_device(CUdevice device) {
+void *nvml_device(CUdevice device) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_nvml);
     char bus_id[32];
@@ -43,11 +46,20 @@ void *throttle_device(CUdevice device) {
     return NVML(nvmlDeviceGetHandleByPciBusId_v2, bus_id, &handle) == 0 ? handle : NULL;
 }
 
-enum throttle throttle_read(void *nvml_device) {
+enum throttle nvml_throttle(void *device) {
     unsigned long long reasons;
-    if (!nvml_device || NVML(nvmlDeviceGetCurrentClocksThrottleReasons, nvml_device, &reasons) != 0)
+    if (!device || NVML(nvmlDeviceGetCurrentClocksThrottleReasons, device, &reasons) != 0)
         return THROTTLE_UNKNOWN;
     reasons &=
         SOFTWARE_POWER_CAP | HARDWARE_SLOWDOWN | SOFTWARE_THERMAL | HARDWARE_THERMAL | POWER_BRAKE;
     return reasons ? THROTTLE_YES : THROTTLE_NO;
+}
+
+// The third generation moves 8 Gbit/s a lane in a 128/130 code, and each later one doubles that.
+double nvml_link_bytes_per_s(void *device) {
+    unsigned generation, lanes;
+    if (!device || NVML(nvmlDeviceGetMaxPcieLinkGeneration, device, &generation) != 0 ||
+        NVML(nvmlDeviceGetCurrPcieLinkWidth, device, &lanes) != 0 || generation < 3)
+        return NAN;
+    return ldexp(1e9 * 128 / 130 * lanes, (int)generation - 3);
 }

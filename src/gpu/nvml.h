@@ -1,10 +1,14 @@
-// Whether the GPU is holding its clocks down for power or heat, from NVML, loaded at run time.
+// What only NVML knows about a GPU. It is loaded at run time, and may be missing.
 #pragma once
 
 #include "gpu/driver.h"
 
-enum throttle { THROTTLE_UNKNOWN, THROTTLE_NO, THROTTLE_YES };
+// NVML's handle for the device; NULL if NVML is missing or does not know it. The others take that.
+void *nvml_device(CUdevice device);
 
-// NVML's handle for the device; NULL if NVML is missing or does not know it.
-void *throttle_device(CUdevice device);
-enum throttle throttle_read(void *nvml_device);
+// Whether the GPU is holding its clocks down for power or heat.
+enum throttle { THROTTLE_UNKNOWN, THROTTLE_NO, THROTTLE_YES };
+enum throttle nvml_throttle(void *device);
+
+// The PCIe link's rate in one direction; NaN if unknown.
+double nvml_link_bytes_per_s(void *device);

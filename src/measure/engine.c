@@ -1,9 +1,9 @@
 #include "measure/engine.h"
 
 #include "base/util.h"
+#include "gpu/nvml.h"
 #include "measure/sampler.h"
 #include "measure/series.h"
-#include "measure/throttle.h"
 
 #include <math.h>
 
@@ -55,7 +55,7 @@ int engine_open(struct engine **engine) {
         engine_close(opened);
         return status;
     }
-    opened->nvml_device = throttle_device(opened->sampler.device);
+    opened->nvml_device = nvml_device(opened->sampler.device);
     *engine = opened;
     return STATUS_OK;
 }
@@ -64,6 +64,10 @@ void engine_close(struct engine *engine) {
     if (engine)
         sampler_destroy(&engine->sampler);
     free(engine);
+}
+
+struct sampler *engine_sampler(struct engine *engine) {
+    return &engine->sampler;
 }
 
 int engine_flush(struct engine *engine, CUstream stream) {
@@ -135,7 +139,7 @@ static int sample_case(struct measurement *m, struct entry *entry) {
 
 // One reading labels all samples since the last.
 static void label_throttled(struct measurement *m) {
-    enum throttle state = throttle_read(m->engine->nvml_device);
+    enum throttle state = nvml_throttle(m->engine->nvml_device);
     m->throttle_read_ns = now_ns();
     m->throttle_known |= state != THROTTLE_UNKNOWN;
     for (struct entry *entry = m->entries; entry < m->entries + m->count; entry++)
@@ -184,8 +188,7 @@ static int calibrate(struct measurement *m, struct estimate *overhead) {
         TRY(sample_empty(m));
     double own_ns;
     TRY(sampler_time_empty(&m->engine->sampler, m->options->stream, &own_ns));
-    struct estimate gated = series_estimate(&m->empty);
-    *overhead = (struct estimate){gated.median - own_ns, gated.low - own_ns, gated.high - own_ns};
+    *overhead = estimate_less(series_estimate(&m->empty), own_ns);
     return STATUS_OK;
 }
 

@@ -1,10 +1,5 @@
+#include "gpu/global_timer.cuh"
 #include "measure/gate_signals.h"
-
-static __device__ uint64_t global_ns() {
-    uint64_t ns;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
-    return ns;
-}
 
 extern "C" __global__ void gpulap_gate(volatile gate_signals *signals, uint32_t ticket,
                                        uint64_t limit_ns) {

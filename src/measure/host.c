@@ -15,15 +15,18 @@ static double clock_cost_ns(void) {
     return estimate_median(ns, COUNT_OF(ns)).median;
 }
 
-static int take_samples(const struct timing_case *work, CUstream stream, struct series *series,
-                        struct timing *timing) {
+static int take_samples(const struct timing_case *work, const struct timing_options *options,
+                        struct series *series, struct timing *timing) {
+    struct goal goal = GOAL;
+    if (options->budget_ns)
+        goal.budget_ns = options->budget_ns;
     double cost_ns = clock_cost_ns();
     for (int64_t batch = 1, round = 0, first_ns = now_ns(); !timing->outcome; round++) {
         if (work->restore)
-            TRY(work->restore(stream, work->argument));
+            TRY(work->restore(options->stream, work->argument));
         int64_t begin_ns = now_ns();
         for (int64_t i = 0; i < batch; i++)
-            TRY(work->launch(stream, work->argument));
+            TRY(work->launch(options->stream, work->argument));
         int64_t end_ns = now_ns();
         if (!round) { // the first call often does one-off work
             first_ns = end_ns;
@@ -32,16 +35,17 @@ static int take_samples(const struct timing_case *work, CUstream stream, struct 
         } else {
             TRY(series_add(series, ((double)(end_ns - begin_ns) - cost_ns) / (double)batch));
             series->spent_ns = end_ns - first_ns;
-            timing->outcome = series_judge(series, &GOAL);
+            timing->outcome = series_judge(series, &goal);
         }
     }
     return STATUS_OK;
 }
 
-int host_time(const struct timing_case *work, CUstream stream, struct timing *timing) {
+int host_time(const struct timing_case *work, const struct timing_options *options,
+              struct timing *timing) {
     *timing = (struct timing){0};
     struct series series = {0};
-    int status = take_samples(work, stream, &series, timing);
+    int status = take_samples(work, options, &series, timing);
     if (!status)
         series_summarise(&series, (struct estimate){0}, 0, timing);
     timing->throttled = -1;

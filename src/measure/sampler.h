@@ -32,6 +32,9 @@ struct sample_result {
     bool gate_expired;
 };
 
+// For those who take samples of their own.
+struct sampler *engine_sampler(struct engine *engine);
+
 // Starts from all zeros, and needs sampler_destroy() even if it fails.
 int sampler_create(struct sampler *sampler);
 void sampler_destroy(struct sampler *sampler);

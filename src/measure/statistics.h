@@ -16,3 +16,8 @@ double quantile(const double *sorted, size_t count, double fraction);
 
 // Sorts the values, of which there must be at least one.
 struct estimate estimate_median(double *values, size_t count);
+
+static inline struct estimate estimate_less(struct estimate estimate, double amount) {
+    return (struct estimate){estimate.median - amount, estimate.low - amount,
+                             estimate.high - amount};
+}
