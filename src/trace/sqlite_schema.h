@@ -1,0 +1,31 @@
+// The numbers of Nsight Systems' SQLite schema that both its reader and its writer need.
+#pragma once
+
+#include "trace/format.h"
+
+enum event_class { CLASS_RUNTIME = 0, CLASS_DRIVER = 1, CLASS_OS = 27, CLASS_BACKTRACE = 67 };
+
+enum nvtx_event_type {
+    NVTX_MARK = 34,
+    NVTX_PUSH_POP = 59,
+    NVTX_START_END = 60,
+    NVTX_DOMAIN_CREATE = 75,
+};
+
+// A global id holds a machine in its top 16 bits, then a process and a thread in 24 bits each.
+enum { ID_BITS = 24, ID_MASK = (1 << ID_BITS) - 1 };
+
+static inline int64_t global_pid(uint64_t machine, int64_t pid) {
+    return (int64_t)((machine << ID_BITS | (uint64_t)(pid & ID_MASK)) << ID_BITS);
+}
+
+// The schema counts the kinds of memory in CUPTI's order, but with "unknown" last.
+enum { STORED_MEMORY_UNKNOWN = MEMORY_MANAGED_STATIC };
+
+static inline int64_t stored_memory_kind(uint8_t kind) {
+    return kind && kind <= MEMORY_MANAGED_STATIC ? kind - 1 : STORED_MEMORY_UNKNOWN;
+}
+
+static inline uint8_t loaded_memory_kind(int64_t stored) {
+    return stored >= 0 && stored < STORED_MEMORY_UNKNOWN ? (uint8_t)(stored + 1) : MEMORY_UNKNOWN;
+}
