@@ -48,7 +48,7 @@ typedef int gpulap_work(gpulap_stream stream, void *argument);
 
 struct gpulap_timing {
     double median_ns;
-    /* 99% confidence, widened by the timer's resolution and drift. Overlap means a tie. */
+    /* 95% confidence, widened by the timer's resolution and drift. Overlap means a tie. */
     double ci_low_ns, ci_high_ns;
     double mean_ns, min_ns, max_ns;
     /* Evenly spaced from the fastest sample to the slowest. */

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const double Z_99 = 2.576;
+static const double Z_95 = 1.96;
 
 static int compare_values(const void *a, const void *b) {
     return COMPARE(*(const double *)a, *(const double *)b);
@@ -33,7 +33,7 @@ double quantile(const double *sorted, size_t count, double fraction) {
 // The number of samples below the true median is binomial, with a deviation of half √n.
 struct estimate estimate_median(double *values, size_t count) {
     sort_values(values, count);
-    double reach = Z_99 / 2 / sqrt((double)count);
+    double reach = Z_95 / 2 / sqrt((double)count);
     return (struct estimate){quantile(values, count, 0.5), quantile(values, count, 0.5 - reach),
                              quantile(values, count, 0.5 + reach)};
 }

@@ -5,7 +5,7 @@
 
 struct estimate {
     double median;
-    double low, high; // the median's 99% confidence interval
+    double low, high; // the median's 95% confidence interval
 };
 
 void sort_values(double *values, size_t count);

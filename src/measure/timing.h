@@ -26,7 +26,7 @@ enum { TIMING_QUANTILES = 33, TIMING_REASON_BYTES = 256 };
 
 struct timing {
     enum timing_outcome outcome;
-    // The work's own duration, without the timer's overhead. The interval holds the median with 99%
+    // The work's own duration, without the timer's overhead. The interval holds the median with 95%
     // confidence, and also covers the timer's resolution and drift.
     double median_ns, ci_low_ns, ci_high_ns;
     double mean_ns;

@@ -1,0 +1,15 @@
+// What changed from one result to another.
+#pragma once
+
+#include "table/result.h"
+
+struct comparison {
+    size_t compared; // figures that both results have
+    // By how much the worst `slower` change is slower, as a fraction; 0 if none is. It is the first
+    // row.
+    double worst_slowdown;
+};
+
+// Adds `summary` and `changes` to `out`. Fails if the two are not of one kind.
+int results_compare(const struct result *base, const struct result *new, struct result *out,
+                    struct comparison *comparison);

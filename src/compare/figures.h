@@ -1,0 +1,31 @@
+// The figures of any kind of result in one form, each with a name that finds its twin in another.
+#pragma once
+
+#include "table/result.h"
+
+enum { NAME_LEVELS = 3 };
+
+struct named_figure {
+    // Each level adds detail. The shortest that is not ambiguous is the figure's name, so that a
+    // kernel keeps its name when only its launch shape changes.
+    char *levels[NAME_LEVELS];
+    char *name;
+    const struct table *table;
+    size_t row;
+
+    double value;  // NaN if there is none to compare
+    double margin; // half its interval's width; infinite if a single sample says too little
+    const char *unit;
+    double drift, drift_floor; // between runs of the same code: as a fraction, and in `unit`
+    double count;              // of calls or launches in a trace; NaN elsewhere
+    const char *remark;        // "wrong", "failed", "throttled" or NULL
+};
+
+// An stb_ds array that points into the result. The figures still lack their `name`.
+struct named_figure *figures_of(const struct result *result);
+
+// Names both lists alike, and no two figures of one list the same. `other` may be NULL.
+void figures_name(struct named_figure *figures, struct named_figure *other);
+
+void figures_free(struct named_figure **figures);
+#define AUTO_FIGURES __attribute__((cleanup(figures_free)))
