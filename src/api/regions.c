@@ -48,11 +48,10 @@ static int add_pass(struct region *region, double ns) {
     return STATUS_OK;
 }
 
-struct timing region_timing(const gpulap *lap, struct region *region) {
+struct timing region_timing(struct region *region) {
     struct timing timing = {0};
     if (region->kept.count) {
-        series_summarise(&region->kept, (struct estimate){0}, region->on_gpu ? lap->tick_ns : 1,
-                         &timing);
+        series_summarise(&region->kept, (struct estimate){0}, &timing);
         timing.samples = (int32_t)MIN(region->passes, INT32_MAX);
         timing.mean_ns = region->total_ns / (double)region->passes;
         timing.quantiles_ns[0] = (float)region->min_ns;
@@ -107,9 +106,6 @@ static void free_pair(struct event_pair *pair) {
 }
 
 static int add_idle_pair(gpulap *lap) {
-    CUdevice device;
-    TRY_CU(cuCtxGetDevice, &device);
-    lap->tick_ns = event_tick_ns(device);
     struct event_pair *pair = calloc(1, sizeof *pair);
     if (!pair)
         return fail(STATUS_INPUT, "out of memory");
@@ -128,6 +124,11 @@ static int take_pair(gpulap *lap, const char *name, CUstream stream, struct even
     TRY(session_use_gpu(lap));
     struct region *region;
     TRY(enter_region(lap, name, true, &region));
+    if (!region->kept.step_ns) {
+        CUdevice device;
+        TRY_CU(cuCtxGetDevice, &device);
+        region->kept.step_ns = event_step_ns(device);
+    }
     CUstreamCaptureStatus capture;
     TRY_CU(cuStreamIsCapturing, stream, &capture);
     if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
@@ -203,7 +204,7 @@ int gpulap_read(gpulap *lap, const char *name, struct gpulap_timing *timing) {
     if (!region)
         return fail(STATUS_INPUT, "no region is named '%s'", name ? name : "");
     TRY(collect(lap, ALL_FINISHED));
-    struct timing found = region_timing(lap, region);
+    struct timing found = region_timing(region);
     publish_timing(&found, timing);
     return STATUS_OK;
 }

@@ -103,7 +103,7 @@ static void write_rows(gpulap *lap, struct result *result) {
     struct region *region;
     STAILQ_FOREACH (region, &lap->regions, link) {
         struct timing_row row = {region->name, region->on_gpu ? "gpu region" : "host region",
-                                 .timing = region_timing(lap, region)};
+                                 .timing = region_timing(region)};
         timings_rank(&row, 1);
         timings_write(result, &row, 1, CACHE_COLD);
     }

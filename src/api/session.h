@@ -37,7 +37,6 @@ struct gpulap {
     int group_count;
     STAILQ_HEAD(, region) regions;
     struct event_pairs pending, idle;
-    double tick_ns; // of the events
 };
 
 // Fails on a NULL session.
@@ -54,7 +53,7 @@ void publish_timing(const struct timing *from, struct gpulap_timing *to);
 
 // Waits for the spans that have ended, and takes them in. Needs the lock.
 int regions_collect(gpulap *lap);
-struct timing region_timing(const gpulap *lap, struct region *region);
+struct timing region_timing(struct region *region);
 void regions_free(gpulap *lap);
 
 static inline void unlock_variable(pthread_mutex_t **lock) {

@@ -7,9 +7,9 @@
 
 #include <math.h>
 
-enum { LEAST_EMPTY_SAMPLES = 12, MOST_EMPTY_SAMPLES = 48, EXPIRIES_TO_GIVE_UP = 2 };
+enum { LEAST_EMPTY_SAMPLES = 12, MOST_EMPTY_SAMPLES = 96, EXPIRIES_TO_GIVE_UP = 2 };
 
-static const struct goal FINE = {20, 0.004, 20, 10 * MILLISECOND_NS, 500 * MILLISECOND_NS};
+static const struct goal FINE = {20, 0.004, 28, 8 * MILLISECOND_NS, 500 * MILLISECOND_NS};
 static const struct goal COARSE = {3, 0.02, 100, 2 * MILLISECOND_NS, 10 * MILLISECOND_NS};
 // A case drops out of a race when even its interval's low end is this many times the best time.
 static const double LOSING_RATIO = 1.05;
@@ -20,6 +20,7 @@ static const int64_t GATE_SLACK_NS = 20 * MILLISECOND_NS, THROTTLE_PERIOD_NS = 1
 struct engine {
     struct sampler sampler;
     void *nvml_device;
+    unsigned short random[3];
 };
 
 // One case while it is being measured.
@@ -40,6 +41,7 @@ struct measurement {
     struct goal goal;
     struct entry *entries;
     size_t count;
+    struct entry **order;         // of this round: the entries, and NULL for the empty kernel
     const struct entry *in_cache; // the case that ran last
     struct series empty;          // samples of an empty kernel, for the overhead
     int64_t throttle_read_ns;
@@ -75,14 +77,16 @@ int engine_flush(struct engine *engine, CUstream stream) {
     return sampler_flush(&engine->sampler, stream);
 }
 
-static struct sample_plan gated_plan(const struct measurement *m, int64_t host_ns) {
+static struct sample_plan gated_plan(const struct measurement *m, const struct series *series,
+                                     int64_t host_ns) {
     return (struct sample_plan){m->options->stream, m->options->cache == CACHE_COLD,
-                                GATE_SLACK_NS + 2 * host_ns, m->options->limit_ns};
+                                GATE_SLACK_NS + 2 * host_ns, m->options->limit_ns,
+                                series->count % 2};
 }
 
 static int sample_empty(struct measurement *m) {
     struct timing_case empty = {sampler_launch_empty, NULL, &m->engine->sampler};
-    struct sample_plan plan = gated_plan(m, 0);
+    struct sample_plan plan = gated_plan(m, &m->empty, 0);
     struct sample_result result;
     TRY(sampler_take(&m->engine->sampler, &empty, &plan, &result));
     return series_add(&m->empty, result.ns);
@@ -103,7 +107,7 @@ static int launch_case(struct measurement *m, struct entry *entry, struct sample
         entry->host_ns = MIN(result->host_ns, 100 * MILLISECOND_NS) + 1;
     }
     m->in_cache = entry;
-    struct sample_plan plan = gated_plan(m, entry->host_ns);
+    struct sample_plan plan = gated_plan(m, &entry->series, entry->host_ns);
     if (entry->timing->ungated)
         plan.gate_ns = 0;
     int64_t begin_ns = now_ns();
@@ -158,19 +162,29 @@ static void drop_losers(struct measurement *m) {
             best_ns = fmin(best_ns, entry->series.estimate.high);
     for (struct entry *entry = m->entries; entry < end; entry++)
         if (!entry->outcome && entry->series.checked &&
-            entry->series.estimate.low > LOSING_RATIO * best_ns + 4 * m->engine->sampler.tick_ns)
+            entry->series.estimate.low > LOSING_RATIO * best_ns + m->engine->sampler.step_ns)
             entry->outcome = TIMING_DROPPED;
 }
 
-// Each round starts one case later, so that none always comes first.
-static int run_round(struct measurement *m, size_t round, bool *finished) {
-    if (m->empty.count < MOST_EMPTY_SAMPLES)
-        TRY(sample_empty(m));
+// The GPU's delays have short periods, so any fixed order would favour some cases.
+static void shuffle_order(struct measurement *m) {
+    for (size_t i = 0; i <= m->count; i++) {
+        size_t other = (size_t)nrand48(m->engine->random) % (i + 1);
+        m->order[i] = m->order[other];
+        m->order[other] = i < m->count ? &m->entries[i] : NULL;
+    }
+}
+
+static int run_round(struct measurement *m, bool *finished) {
+    shuffle_order(m);
     *finished = true;
-    for (size_t i = 0; i < m->count; i++) {
-        struct entry *entry = &m->entries[(round + i) % m->count];
-        if (!entry->outcome)
-            TRY(sample_case(m, entry));
+    for (size_t i = 0; i <= m->count; i++) {
+        struct entry *entry = m->order[i];
+        if (!entry && m->empty.count < MOST_EMPTY_SAMPLES)
+            TRY(sample_empty(m));
+        if (!entry || entry->outcome)
+            continue;
+        TRY(sample_case(m, entry));
         if (!entry->outcome)
             entry->outcome = series_judge(&entry->series, &m->goal);
         *finished &= entry->outcome != TIMING_NONE;
@@ -182,9 +196,22 @@ static int run_round(struct measurement *m, size_t round, bool *finished) {
     return STATUS_OK;
 }
 
+// It must be known as well as the shortest case is.
+static bool overhead_known(struct measurement *m) {
+    if (m->empty.count < LEAST_EMPTY_SAMPLES || m->empty.count % 2)
+        return false;
+    double tolerance_ns = INFINITY;
+    for (struct entry *entry = m->entries; entry < m->entries + m->count; entry++)
+        if (entry->outcome == TIMING_SETTLED)
+            tolerance_ns =
+                fmin(tolerance_ns, goal_tolerance_ns(&m->goal, entry->series.estimate.median));
+    struct estimate empty = series_estimate(&m->empty);
+    return m->empty.count >= MOST_EMPTY_SAMPLES || empty.high - empty.low <= 2 * tolerance_ns;
+}
+
 // The overhead is what the events give an empty kernel beyond its own duration.
 static int calibrate(struct measurement *m, struct estimate *overhead) {
-    while (m->empty.count < LEAST_EMPTY_SAMPLES)
+    while (!overhead_known(m))
         TRY(sample_empty(m));
     double own_ns;
     TRY(sampler_time_empty(&m->engine->sampler, m->options->stream, &own_ns));
@@ -195,15 +222,14 @@ static int calibrate(struct measurement *m, struct estimate *overhead) {
 static int measure(struct measurement *m) {
     if (m->options->cache == CACHE_COLD)
         TRY(sampler_prepare_flush(&m->engine->sampler));
-    bool finished = false;
-    for (size_t round = 0; !finished; round++)
-        TRY(run_round(m, round, &finished));
+    for (bool finished = false; !finished;)
+        TRY(run_round(m, &finished));
     struct estimate overhead;
     TRY(calibrate(m, &overhead));
     for (struct entry *entry = m->entries; entry < m->entries + m->count; entry++) {
         entry->timing->outcome = entry->outcome;
         if (entry->outcome != TIMING_REFUSED)
-            series_summarise(&entry->series, overhead, m->engine->sampler.tick_ns, entry->timing);
+            series_summarise(&entry->series, overhead, entry->timing);
         if (!m->throttle_known)
             entry->timing->throttled = -1;
     }
@@ -224,14 +250,21 @@ static struct goal goal_of(const struct timing_options *options) {
 int engine_time(struct engine *engine, const struct timing_case *cases, size_t count,
                 const struct timing_options *options, struct timing *timings) {
     AUTO_FREE struct entry *entries = calloc(count + 1, sizeof *entries);
-    if (!entries)
+    AUTO_FREE struct entry **order = calloc(count + 1, sizeof *order);
+    if (!entries || !order)
         return fail(STATUS_INPUT, "out of memory");
     for (size_t i = 0; i < count; i++) {
         timings[i] = (struct timing){0};
-        entries[i] = (struct entry){&cases[i], &timings[i]};
+        entries[i] = (struct entry){&cases[i], &timings[i], {engine->sampler.step_ns}};
     }
-    struct measurement m = {engine,  options, goal_of(options),
-                            entries, count,   .throttle_read_ns = now_ns()};
+    struct measurement m = {engine,
+                            options,
+                            goal_of(options),
+                            entries,
+                            count,
+                            order,
+                            .empty = {engine->sampler.step_ns},
+                            .throttle_read_ns = now_ns()};
     int status = measure(&m);
     for (size_t i = 0; i < count; i++)
         series_clear(&entries[i].series);

@@ -47,7 +47,7 @@ int host_time(const struct timing_case *work, const struct timing_options *optio
     struct series series = {0};
     int status = take_samples(work, options, &series, timing);
     if (!status)
-        series_summarise(&series, (struct estimate){0}, 0, timing);
+        series_summarise(&series, (struct estimate){0}, timing);
     timing->throttled = -1;
     series_clear(&series);
     return status;

@@ -32,14 +32,15 @@ int graph_of_chain(CUfunction kernel, int length, CUgraphExec *chain) {
     return status;
 }
 
-// Events read the GPU's global timer, which by default steps by a microsecond before Hopper.
-double event_tick_ns(CUdevice device) {
-    return device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9 ? 32 : 1024;
+// Before Hopper, the timer that events read moves by a microsecond. From then on it is finer, but
+// an H100 notices the end of a kernel only about every 170 ns.
+double event_step_ns(CUdevice device) {
+    return device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9 ? 192 : 1024;
 }
 
 int sampler_create(struct sampler *sampler) {
     TRY_CU(cuCtxGetDevice, &sampler->device);
-    sampler->tick_ns = event_tick_ns(sampler->device);
+    sampler->step_ns = event_step_ns(sampler->device);
     TRY_CU(cuModuleLoadData, &sampler->module, engine_kernels_fatbin);
     TRY_CU(cuModuleGetFunction, &sampler->empty, sampler->module, "gpulap_empty");
     TRY_CU(cuModuleGetFunction, &sampler->flush, sampler->module, "gpulap_flush");
@@ -101,6 +102,8 @@ static int queue_sample(struct sampler *sampler, const struct timing_case *work,
         TRY(sampler_flush(sampler, plan->stream));
     if (plan->gate_ns)
         TRY(gate_close(&sampler->gate, plan->stream, plan->gate_ns));
+    if (plan->shifted)
+        TRY_CU(cuEventRecord, sampler->end, plan->stream);
     TRY_CU(cuEventRecord, sampler->start, plan->stream);
     int64_t begin_ns = now_ns();
     TRY(work->launch(plan->stream, work->argument));

@@ -13,7 +13,7 @@ struct sampler {
     CUgraphExec chain; // empty kernels, one after another
     CUdeviceptr flush_lines;
     unsigned flush_blocks;
-    double tick_ns; // the resolution of the events' times
+    double step_ns; // in which times between events move
     bool stuck;     // work that timed out is still running
 };
 
@@ -23,6 +23,9 @@ struct sample_plan {
     bool flush;
     int64_t gate_ns;  // the longest that the gate waits for the host; 0 for no gate
     int64_t limit_ns; // the longest that the host waits for the GPU; 0 for no limit
+    // An untimed event goes first, which moves the work by about half of the timer's step. With
+    // every other sample shifted, a time is not rounded the same way in all of them.
+    bool shifted;
 };
 
 struct sample_result {
@@ -53,7 +56,7 @@ timing_work sampler_launch_empty;
 // An empty kernel's own duration: its share of a long chain, which no event interrupts.
 int sampler_time_empty(struct sampler *sampler, CUstream stream, double *ns);
 
-double event_tick_ns(CUdevice device);
+double event_step_ns(CUdevice device);
 
 // A graph of `length` launches of a kernel without parameters, one after another.
 int graph_of_chain(CUfunction kernel, int length, CUgraphExec *chain);

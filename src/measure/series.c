@@ -7,6 +7,8 @@
 
 // How far a median moves between measurements that each look tight, as a fraction of it.
 static const double DRIFT = 0.002;
+// How much of the timer's step no number of samples averages away.
+static const double STEP_LEFT = 0.125;
 
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 1 << 16, LEAST_HALF = 4 };
 
@@ -29,7 +31,7 @@ int series_add(struct series *series, double ns) {
 static struct estimate estimate_range(struct series *series, size_t first, size_t end) {
     for (size_t i = first; i < end; i++)
         series->scratch[i - first] = series->samples[i].ns;
-    return estimate_median(series->scratch, end - first);
+    return estimate_stepped_median(series->scratch, end - first, series->step_ns);
 }
 
 struct estimate series_estimate(struct series *series) {
@@ -49,6 +51,10 @@ static bool drop_warm_up(struct series *series, double tolerance_ns) {
     return true;
 }
 
+double goal_tolerance_ns(const struct goal *goal, double median_ns) {
+    return fmax(goal->precision * median_ns, goal->precision_ns);
+}
+
 enum timing_outcome series_judge(struct series *series, const struct goal *goal) {
     bool late = series->spent_ns >= goal->budget_ns || series->count >= MOST_SAMPLES;
     // Judging only as the count grows by an eighth keeps the sorting cheap.
@@ -56,8 +62,7 @@ enum timing_outcome series_judge(struct series *series, const struct goal *goal)
         (!late && series->count < series->checked + series->checked / 8))
         return TIMING_NONE;
     series->checked = series->count;
-    double tolerance_ns =
-        fmax(goal->precision * series_estimate(series).median, goal->precision_ns);
+    double tolerance_ns = goal_tolerance_ns(goal, series_estimate(series).median);
     if (series->spent_ns >= goal->patience_ns)
         tolerance_ns *= 2;
     bool moving = drop_warm_up(series, tolerance_ns);
@@ -68,13 +73,13 @@ enum timing_outcome series_judge(struct series *series, const struct goal *goal)
     return late ? TIMING_NOISY : TIMING_NONE;
 }
 
-void series_summarise(struct series *series, struct estimate overhead, double tick_ns,
-                      struct timing *timing) {
+void series_summarise(struct series *series, struct estimate overhead, struct timing *timing) {
     size_t count = series->count - series->warm;
     struct estimate raw = series_estimate(series);
     double median = fmax(raw.median - overhead.median, 0);
     // These errors are independent of each other and of the sampling's.
-    double other = hypot(hypot(tick_ns, DRIFT * median), (overhead.high - overhead.low) / 2);
+    double other = hypot(hypot(STEP_LEFT * series->step_ns, DRIFT * median),
+                         (overhead.high - overhead.low) / 2);
     timing->median_ns = median;
     timing->ci_low_ns = fmax(median - hypot(raw.median - raw.low, other), 0);
     timing->ci_high_ns = median + hypot(raw.high - raw.median, other);
@@ -86,8 +91,10 @@ void series_summarise(struct series *series, struct estimate overhead, double ti
         total_ns += series->samples[i].ns;
     }
     timing->mean_ns = fmax(total_ns / (double)count - overhead.median, 0);
-    for (int i = 0; i < TIMING_QUANTILES; i++) {
+    // The middle one is the median itself, which may lie between the timer's steps.
+    for (int i = 0, middle = TIMING_QUANTILES / 2; i < TIMING_QUANTILES; i++) {
         double ns = quantile(series->scratch, count, i / (TIMING_QUANTILES - 1.0));
+        ns = i < middle ? fmin(ns, raw.median) : i > middle ? fmax(ns, raw.median) : raw.median;
         timing->quantiles_ns[i] = (float)fmax(ns - overhead.median, 0);
     }
 }
@@ -95,5 +102,5 @@ void series_summarise(struct series *series, struct estimate overhead, double ti
 void series_clear(struct series *series) {
     free(series->samples);
     free(series->scratch);
-    *series = (struct series){0};
+    *series = (struct series){series->step_ns};
 }

@@ -14,13 +14,16 @@ struct goal {
     int64_t budget_ns;   // after this much, any will
 };
 
+double goal_tolerance_ns(const struct goal *goal, double median_ns);
+
 struct sample {
     double ns;
     bool throttled;
 };
 
-// Starts as all zeros. The caller adds to `spent_ns`.
+// Starts as all zeros but for `step_ns`. The caller adds to `spent_ns`.
 struct series {
+    double step_ns; // in which the timer moves
     struct sample *samples;
     double *scratch;
     size_t count, capacity;
@@ -39,8 +42,8 @@ enum timing_outcome series_judge(struct series *series, const struct goal *goal)
 // Of the samples that count, of which there must be one.
 struct estimate series_estimate(struct series *series);
 
-// Fills in the figures, less `overhead`. `tick_ns` is the timer's resolution.
-void series_summarise(struct series *series, struct estimate overhead, double tick_ns,
-                      struct timing *timing);
+// Fills in the figures, less `overhead`.
+void series_summarise(struct series *series, struct estimate overhead, struct timing *timing);
 
+// Keeps `step_ns`.
 void series_clear(struct series *series);

@@ -15,25 +15,44 @@ void sort_values(double *values, size_t count) {
 }
 
 double quantile(const double *sorted, size_t count, double fraction) {
-    double position = fraction * (double)count, previous_middle = 0;
-    for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && sorted[end] == sorted[first])
-            end++;
-        double middle = (double)(first + end) / 2;
-        if (position <= middle && !first)
-            return sorted[0];
-        if (position <= middle)
-            return sorted[first] - (sorted[first] - sorted[first - 1]) * (middle - position) /
-                                       (middle - previous_middle);
-        previous_middle = middle;
+    double position = fraction * (double)(count - 1);
+    size_t below = (size_t)position, above = MIN(below + 1, count - 1);
+    return sorted[below] + (sorted[above] - sorted[below]) * (position - (double)below);
+}
+
+// The point below which the spread values add up to `mass`, counted in values.
+static double spread_quantile(const double *sorted, size_t count, double step, double mass) {
+    double at = sorted[0] - step, below = 0;
+    for (size_t begun = 0, ended = 0; ended < count;) {
+        bool begins = begun < count && sorted[begun] - step <= sorted[ended] + step;
+        double next = begins ? sorted[begun] - step : sorted[ended] + step;
+        double density = (double)(begun - ended) / (2 * step);
+        if (density > 0 && below + density * (next - at) >= mass)
+            return fmin(fmax(at + (mass - below) / density, sorted[0]), sorted[count - 1]);
+        below += density * (next - at);
+        at = next;
+        ++*(begins ? &begun : &ended);
     }
     return sorted[count - 1];
 }
 
-// The number of samples below the true median is binomial, with a deviation of half √n.
-struct estimate estimate_median(double *values, size_t count) {
+// The mass below the true median is a sum of independent shares, one from each value.
+struct estimate estimate_stepped_median(double *values, size_t count, double step) {
     sort_values(values, count);
-    double reach = Z_95 / 2 / sqrt((double)count);
-    return (struct estimate){quantile(values, count, 0.5), quantile(values, count, 0.5 - reach),
-                             quantile(values, count, 0.5 + reach)};
+    step = fmax(step, 1e-7 * (fabs(values[count / 2]) + 1));
+    // In a gap between values, every point has half of them below it: take the gap's middle.
+    double half = (double)count / 2, nudge = 1e-3;
+    double median = (spread_quantile(values, count, step, half - nudge) +
+                     spread_quantile(values, count, step, half + nudge)) /
+                    2;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += pow(fmin(fabs(values[i] - median) / (2 * step), 0.5), 2);
+    double reach = Z_95 * sqrt(squares * (double)count / (double)MAX(count - 1, 1)) + nudge;
+    return (struct estimate){median, spread_quantile(values, count, step, half - reach),
+                             spread_quantile(values, count, step, half + reach)};
+}
+
+struct estimate estimate_median(double *values, size_t count) {
+    return estimate_stepped_median(values, count, 0);
 }

@@ -10,12 +10,15 @@ struct estimate {
 
 void sort_values(double *values, size_t count);
 
-// The quantile of sorted values, interpolated between the middles of their runs of equal values
-// (Parzen's mid-quantile). A timer's ticks make such runs, and a plain median would snap to a tick.
+// Interpolates between the two nearest of the sorted values.
 double quantile(const double *sorted, size_t count, double fraction);
 
 // Sorts the values, of which there must be at least one.
 struct estimate estimate_median(double *values, size_t count);
+
+// The same for times from a clock that moves in steps. A plain median would snap to one of two
+// steps, and flip between them. So each value is first spread evenly over a step to either side.
+struct estimate estimate_stepped_median(double *values, size_t count, double step);
 
 static inline struct estimate estimate_less(struct estimate estimate, double amount) {
     return (struct estimate){estimate.median - amount, estimate.low - amount,

@@ -2,7 +2,7 @@
 #include "probe/probe.h"
 #include "probe/runtime.h"
 
-enum { ALLOCATION_BYTES = 1 << 20 };
+enum { ALLOCATION_BYTES = 4 << 20 };
 
 // What the calls make and use. Those that make something are paired with those that destroy it.
 struct objects {
@@ -66,9 +66,9 @@ static const struct call {
     {CALL(cudaEventQuery)},
     {CALL(cudaEventElapsedTime)},
     {CALL(cudaStreamCreate), NULL, CALL(cudaStreamDestroy)},
-    {CALL(cudaMalloc), "1 MiB", CALL(cudaFree)},
-    {CALL(cudaMallocAsync), "1 MiB", CALL(cudaFreeAsync)},
-    {CALL(cudaMallocHost), "1 MiB", CALL(cudaFreeHost)},
+    {CALL(cudaMalloc), "4 MiB", CALL(cudaFree)},
+    {CALL(cudaMallocAsync), "4 MiB", CALL(cudaFreeAsync)},
+    {CALL(cudaMallocHost), "4 MiB", CALL(cudaFreeHost)},
     {CALL(cudaStreamSynchronize), "with nothing to wait for"},
     {CALL(cudaDeviceSynchronize), "with nothing to wait for"},
 };

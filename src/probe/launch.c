@@ -63,12 +63,13 @@ static int sample_events(struct prober *prober, int kernels, bool gated, double 
     struct launches launches = {engine_sampler(prober->engine), kernels};
     struct sample_plan plan = {prober->stream, .gate_ns = gated ? 100 * MILLISECOND_NS : 0};
     for (int i = 0; i < EVENT_SAMPLES; i++) {
+        plan.shifted = gated && i % 2;
         struct sample_result result;
         TRY(sampler_take(launches.sampler, &(struct timing_case){launch, NULL, &launches}, &plan,
                          &result));
         ns[i] = result.ns;
     }
-    *estimate = estimate_median(ns, EVENT_SAMPLES);
+    *estimate = estimate_stepped_median(ns, EVENT_SAMPLES, launches.sampler->step_ns);
     return STATUS_OK;
 }
 

@@ -28,7 +28,7 @@ static int chase(const struct memory *memory, size_t footprint, bool cold,
                                 .arguments = {memory->base, lines, step}};
     TRY(probe_run(prober->stream, &link));
     struct probe_launch launch = {
-        prober, "chase_lines", 1, CHASE_THREADS,
+        prober, "chase_lines", prober->peaks.sms, CHASE_THREADS,
         .arguments = {memory->base, cold ? 0 : lines, (uintptr_t)prober->reading}};
     return probe_cycles(prober, &launch, cold, cycles);
 }

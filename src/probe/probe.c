@@ -129,6 +129,7 @@ int probe_cycles(struct prober *prober, struct probe_launch *launch, bool cold,
     double samples[CYCLE_SAMPLES];
     // The first launch only loads the code.
     for (int i = -1; i < CYCLE_SAMPLES; i++) {
+        launch->arguments[3] = i + 1;
         if (cold)
             TRY(engine_flush(prober->engine, prober->stream));
         TRY(probe_run(prober->stream, launch));

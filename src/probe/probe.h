@@ -72,7 +72,8 @@ timing_work probe_wait;
 // With a hot cache, on the GPU; or on the host. A case that is refused is a failure.
 int probe_time(struct prober *prober, struct timing_case work, struct timing *timing);
 int probe_time_host(struct prober *prober, struct timing_case work, struct timing *timing);
-// What several launches of the kernel leave in `reading`, each after a flush if `cold`.
+// What several launches of the kernel leave in `reading`, each after a flush if `cold`. Its fourth
+// argument numbers them.
 int probe_cycles(struct prober *prober, struct probe_launch *launch, bool cold,
                  struct estimate *cycles);
 

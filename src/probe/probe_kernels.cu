@@ -104,7 +104,11 @@ static __device__ uint64_t follow(uint64_t address) {
 }
 
 // The whole block first touches `warm_lines`, which fills this SM's caches as far as they go.
-FULL_BLOCK_KERNEL chase_lines(const uint64_t *words, uint64_t warm_lines, double *cycles) {
+// Each sample takes another block, since SMs differ in their distance from L2.
+FULL_BLOCK_KERNEL chase_lines(const uint64_t *words, uint64_t warm_lines, double *cycles,
+                              unsigned sample) {
+    if (blockIdx.x != sample * 19 % gridDim.x)
+        return;
     uint64_t at = __cvta_generic_to_global(words), seen = ~0ull;
 #pragma unroll 8
     for (uint64_t line = threadIdx.x; line < warm_lines; line += blockDim.x)

@@ -19,7 +19,7 @@ static double noise(void) {
 }
 
 static struct timing measure(double (*sample)(size_t index, double size), double size) {
-    struct series series = {0};
+    struct series series = {192};
     struct timing timing = {0};
     while (!timing.outcome) {
         double ns = sample(series.count, size);
@@ -27,7 +27,7 @@ static struct timing measure(double (*sample)(size_t index, double size), double
         series.spent_ns += (int64_t)ns;
         timing.outcome = series_judge(&series, &GOAL);
     }
-    series_summarise(&series, (struct estimate){0}, 32, &timing);
+    series_summarise(&series, (struct estimate){0}, &timing);
     series_clear(&series);
     return timing;
 }
@@ -51,7 +51,20 @@ TEST(a_coarse_timer_does_not_pull_the_median_to_a_tick) {
         double ticks[2000];
         for (size_t i = 0; i < COUNT_OF(ticks); i++)
             ticks[i] = 1024 * floor(truth / 1024.0 + uniform());
-        assert_in_range(estimate_median(ticks, COUNT_OF(ticks)).median, truth - 50, truth + 50);
+        assert_in_range(estimate_stepped_median(ticks, COUNT_OF(ticks), 1024).median, truth - 50,
+                        truth + 50);
+    }
+}
+
+TEST(without_steps_the_median_is_the_plain_one) {
+    for (size_t count = 1; count < 200; count++) {
+        double values[200];
+        for (size_t i = 0; i < count; i++)
+            values[i] = 1e6 * uniform();
+        struct estimate found = estimate_median(values, count);
+        assert_true(fabs(found.median - (values[(count - 1) / 2] + values[count / 2]) / 2) < 0.2);
+        assert_true(values[0] <= found.low && found.low <= found.median);
+        assert_true(found.median <= found.high && found.high <= values[count - 1]);
     }
 }
 
@@ -117,6 +130,7 @@ int main(void) {
         cmocka_unit_test(the_interval_holds_the_median_as_often_as_it_claims),
         cmocka_unit_test(a_coarse_timer_does_not_pull_the_median_to_a_tick),
         cmocka_unit_test(equal_work_is_tied_and_two_percent_is_found_despite_outliers),
+        cmocka_unit_test(without_steps_the_median_is_the_plain_one),
         cmocka_unit_test(warming_is_left_out),
         cmocka_unit_test(noisy_work_ends_at_the_budget_and_says_so),
         cmocka_unit_test(ties_share_a_rank_and_do_not_chain),
