@@ -57,6 +57,7 @@ struct gpulap_timing {
     int64_t throttled; /* samples taken while power or heat held the clocks down; -1 if unknown */
     int32_t noisy;     /* the budget ran out before the interval was tight */
     int32_t ungated;   /* the work waits for the GPU, so its time includes the host's share */
+    int32_t contended; /* the GPU is in use by other work, which may have cut into samples */
 };
 
 enum gpulap_cache { GPULAP_COLD, GPULAP_HOT };

@@ -76,6 +76,7 @@ static void launch() {
 
 static void bench() {
     auto all = short_subjects();
+    all.insert(all.begin(), {"first", spin_for<0>(1)});
     all.push_back({"read 32 MiB", read_mib(a, 32)});
     all.push_back({"matrix sum", sum});
     for (int cache : {GPULAP_COLD, GPULAP_HOT})

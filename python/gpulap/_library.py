@@ -30,6 +30,7 @@ class CTiming(ctypes.Structure):
         ("throttled", c_int64),
         ("noisy", c_int32),
         ("ungated", c_int32),
+        ("contended", c_int32),
     )
 
 

@@ -31,6 +31,7 @@ class Timing:
     throttled: int | None  # samples taken while power or heat held the clocks down
     noisy: bool  # the budget ran out before the interval was tight
     ungated: bool  # the work waits for the GPU, so its time includes the host's share
+    contended: bool  # the GPU is in use by other work, which may have cut into samples
     quantiles_ns: tuple[float, ...] = field(repr=False)  # evenly, from the fastest to the slowest
 
     def beats(self, other: Timing) -> bool:
@@ -58,6 +59,7 @@ def _timing(name: str, cache: Cache, found: CTiming) -> Timing:
         found.throttled if found.throttled >= 0 else None,
         bool(found.noisy),
         bool(found.ungated),
+        bool(found.contended),
         tuple(found.quantiles_ns),
     )
 

@@ -92,6 +92,7 @@ void publish_timing(const struct timing *from, struct gpulap_timing *to) {
         .throttled = from->throttled,
         .noisy = from->outcome == TIMING_NOISY,
         .ungated = from->ungated,
+        .contended = from->contended,
     };
     for (int i = 0; i < TIMING_QUANTILES; i++)
         to->quantiles_ns[i] = known * from->quantiles_ns[i];

@@ -17,6 +17,10 @@ static const double LOSING_RATIO = 1.05;
 static const double PRIMING_LIMIT_NS = 10e6;
 static const int64_t GATE_SLACK_NS = 20 * MILLISECOND_NS, THROTTLE_PERIOD_NS = 10 * MILLISECOND_NS;
 
+// An empty kernel's sample takes this long only if it had to wait for another process's turn to
+// end.
+static const int64_t DELAYED_NS = MILLISECOND_NS;
+
 struct engine {
     struct sampler sampler;
     void *nvml_device;
@@ -44,6 +48,7 @@ struct measurement {
     struct entry **order;         // of this round: the entries, and NULL for the empty kernel
     const struct entry *in_cache; // the case that ran last
     struct series empty;          // samples of an empty kernel, for the overhead
+    size_t delayed_empties;
     int64_t throttle_read_ns;
     bool throttle_known;
 };
@@ -88,7 +93,11 @@ static int sample_empty(struct measurement *m) {
     struct timing_case empty = {sampler_launch_empty, NULL, &m->engine->sampler};
     struct sample_plan plan = gated_plan(m, &m->empty, 0);
     struct sample_result result;
+    int64_t begin_ns = now_ns();
     TRY(sampler_take(&m->engine->sampler, &empty, &plan, &result));
+    int64_t wall_ns = now_ns() - begin_ns;
+    m->empty.spent_ns += wall_ns;
+    m->delayed_empties += wall_ns > DELAYED_NS;
     return series_add(&m->empty, result.ns);
 }
 
@@ -206,7 +215,8 @@ static bool overhead_known(struct measurement *m) {
             tolerance_ns =
                 fmin(tolerance_ns, goal_tolerance_ns(&m->goal, entry->series.estimate.median));
     struct estimate empty = series_estimate(&m->empty);
-    return m->empty.count >= MOST_EMPTY_SAMPLES || empty.high - empty.low <= 2 * tolerance_ns;
+    return m->empty.count >= MOST_EMPTY_SAMPLES || m->empty.spent_ns >= m->goal.budget_ns ||
+           empty.high - empty.low <= 2 * tolerance_ns;
 }
 
 // The overhead is what the events give an empty kernel beyond its own duration.
@@ -228,6 +238,7 @@ static int measure(struct measurement *m) {
     TRY(calibrate(m, &overhead));
     for (struct entry *entry = m->entries; entry < m->entries + m->count; entry++) {
         entry->timing->outcome = entry->outcome;
+        entry->timing->contended = m->delayed_empties > m->empty.count / 2;
         if (entry->outcome != TIMING_REFUSED)
             series_summarise(&entry->series, overhead, entry->timing);
         if (!m->throttle_known)

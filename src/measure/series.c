@@ -63,12 +63,14 @@ enum timing_outcome series_judge(struct series *series, const struct goal *goal)
         return TIMING_NONE;
     series->checked = series->count;
     double tolerance_ns = goal_tolerance_ns(goal, series_estimate(series).median);
-    if (series->spent_ns >= goal->patience_ns)
+    bool impatient = series->spent_ns >= goal->patience_ns;
+    if (impatient && series->count >= 2 * goal->least_samples)
         tolerance_ns *= 2;
+    size_t least_samples = impatient ? goal->least_samples / 2 : goal->least_samples;
     bool moving = drop_warm_up(series, tolerance_ns);
     series->estimate = series_estimate(series);
     bool tight = !moving && series->estimate.high - series->estimate.low <= 2 * tolerance_ns;
-    if (tight && (late || series->count - series->warm >= goal->least_samples))
+    if (tight && (late || series->count - series->warm >= least_samples))
         return TIMING_SETTLED;
     return late ? TIMING_NOISY : TIMING_NONE;
 }

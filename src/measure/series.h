@@ -10,8 +10,8 @@ struct goal {
     size_t least_samples;
     double precision;    // half the interval's width, as a fraction of the median
     double precision_ns; // or as a time, whichever is more
-    int64_t patience_ns; // after this much time, an interval twice as wide will do
-    int64_t budget_ns;   // after this much, any will
+    int64_t patience_ns; // then half the samples will do, or from twice as many, twice the width
+    int64_t budget_ns;   // then any interval will do
 };
 
 double goal_tolerance_ns(const struct goal *goal, double median_ns);

@@ -33,6 +33,7 @@ struct timing {
     int32_t samples;
     int32_t throttled; // samples taken while the GPU held its clocks down; -1 if unknown
     bool ungated;      // the work waits for the GPU itself, so the time includes the host's share
+    bool contended;    // other work had the GPU between samples, and may have cut into long ones
     float quantiles_ns[TIMING_QUANTILES]; // evenly from the fastest sample to the slowest
     char reason[TIMING_REASON_BYTES];     // why it was refused, faulted or timed out
 };

@@ -86,6 +86,8 @@ static const char *remark(const struct timing_row *row) {
         return NULL;
     if (timing->ungated)
         return "waits for the GPU, so host time is included";
+    if (timing->contended)
+        return "the GPU is in use by other work";
     if (timing->throttled > 0)
         return "throttled";
     return timing->outcome == TIMING_NOISY ? "noisy" : NULL;

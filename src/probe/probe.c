@@ -2,6 +2,7 @@
 
 #include "gpu/identity.h"
 #include "measure/host.h"
+#include "measure/sampler.h"
 #include "table/specs.h"
 
 #include <math.h>
@@ -35,7 +36,10 @@ int prober_open(struct prober *prober, int device_number) {
     TRY_CU(cuStreamCreate, &prober->stream, CU_STREAM_NON_BLOCKING);
     TRY_CU(cuModuleLoadData, &prober->module, probe_kernels_fatbin);
     TRY_CU(cuMemAllocHost, (void **)&prober->reading, sizeof *prober->reading);
-    return engine_open(&prober->engine);
+    TRY(engine_open(&prober->engine));
+    // Not every probe uses the engine, which is what notices other work.
+    struct timing_case empty = {sampler_launch_empty, NULL, engine_sampler(prober->engine)};
+    return probe_time(prober, empty, &(struct timing){0});
 }
 
 // The context goes with the process, and takes all else with it.
@@ -116,6 +120,7 @@ static struct timing_options options_of(const struct prober *prober) {
 int probe_time(struct prober *prober, struct timing_case work, struct timing *timing) {
     struct timing_options options = options_of(prober);
     TRY(engine_time(prober->engine, &work, 1, &options, timing));
+    prober->contended |= timing->contended;
     return timing_known(timing) ? STATUS_OK : fail(STATUS_SUBJECT, "%s", timing->reason);
 }
 

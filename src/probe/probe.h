@@ -24,6 +24,7 @@ struct prober {
     struct peaks peaks;
     double *reading; // pinned, where a kernel leaves the cycles that it counted
     double init_ns, context_ns;
+    bool contended; // other work was seen on the GPU
 };
 
 int prober_open(struct prober *prober, int device_number);

@@ -79,6 +79,9 @@ static int run(const struct operands *operands) {
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     int status = run_probes(&prober, chosen);
+    if (prober.contended)
+        summary_add(&result,
+                    "The GPU is in use by other work, so these figures are worse than it can do.");
     TRY(output_finish(&result, "probe", output.format == FORMAT_CSV ? "probes" : NULL));
     return status;
 }
