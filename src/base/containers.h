@@ -12,7 +12,9 @@
 #include <stb/stb_ds.h>
 
 static inline void free_array_variable(void *variable) {
-    arrfree(*(char **)variable);
+    char *array;
+    memcpy(&array, variable, sizeof array); // a cast would break the aliasing rules
+    arrfree(array);
 }
 
 #define AUTO_ARRAY __attribute__((cleanup(free_array_variable)))

@@ -16,7 +16,7 @@ static int cannot_write(const char *path) {
     return fail(STATUS_INPUT, "cannot write %s: %s", path, strerror(errno));
 }
 
-static bool is_stream(const char *path) {
+bool is_stream(const char *path) {
     struct stat info;
     return stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode));
 }

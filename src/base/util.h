@@ -17,7 +17,9 @@
 #define SECOND_NS INT64_C(1000000000)
 
 static inline void free_variable(void *variable) {
-    free(*(void **)variable);
+    void *pointer;
+    memcpy(&pointer, variable, sizeof pointer); // a cast would break the aliasing rules
+    free(pointer);
 }
 
 static inline void close_variable(FILE **file) {

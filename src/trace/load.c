@@ -168,7 +168,8 @@ static bool read_chunk(const struct chunk *chunk, void *argument) {
 }
 
 static void finish_loading(struct loading *loading) {
-    if (loading->start_ns)
+    // A window is as long as what it holds.
+    if (loading->start_ns && !loading->trace->windowed)
         trace_add_run(loading->trace, loading->start_ns + loading->to_unix_ns,
                       MAX(loading->start_ns, loading->end_ns) + loading->to_unix_ns);
     pairing_finish(&loading->pairing, loading->trace);

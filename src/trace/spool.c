@@ -7,7 +7,8 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <sys/stat.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 // Not a power of two, or the byte planes of a chunk would compete for the same cache lines.
@@ -34,9 +35,17 @@ static void for_each_process(const char *folder,
     }
 }
 
-int spool_create(const char *folder, const struct notes *run) {
-    if (mkdir(folder, 0700) != 0)
-        return fail(STATUS_INPUT, "cannot write %s: %s", folder, strerror(errno));
+bool spool_is_taken(const char *folder) {
+    int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+    bool taken = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    // A folder without its first file is being started just now.
+    AUTO_CLOSE FILE *run = open_in(folder, SPOOL_RUN_FILE, "re");
+    return taken || !run || spool_writers(folder);
+}
+
+int spool_start(const char *folder, const struct notes *run) {
+    flock(open(folder, O_RDONLY | O_CLOEXEC), LOCK_EX);
     AUTO_CLOSE FILE *out = open_in(folder, SPOOL_RUN_FILE, "wxe");
     if (out) {
         chunks_write_header(out);

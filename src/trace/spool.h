@@ -7,8 +7,9 @@
 
 #define SPOOL_SUFFIX ".spool"
 
-// Makes the folder, private to the user, and starts the run's own file in it.
-int spool_create(const char *folder, const struct notes *run);
+// Takes a new, empty folder for as long as this process lives, and starts the run's own file in it.
+int spool_start(const char *folder, const struct notes *run);
+bool spool_is_taken(const char *folder);
 // A failure here costs only these notes.
 void spool_add_notes(const char *folder, const struct notes *run);
 // How many of the processes that wrote to it are still running on this machine.

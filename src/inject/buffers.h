@@ -1,0 +1,10 @@
+// The pool of zeroed buffers that CUPTI fills, and their way to the writer.
+#pragma once
+
+#include <stdbool.h>
+
+int buffers_register(void);
+
+// Writes every buffer whose records are all finished, and returns whether that was all of them.
+// `forced` takes the others too, whose unfinished records then never get their times.
+bool buffers_flush(bool forced);

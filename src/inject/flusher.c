@@ -1,0 +1,100 @@
+#include "inject/flusher.h"
+
+#include "base/util.h"
+#include "inject/buffers.h"
+#include "inject/window.h"
+#include "inject/writer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const int64_t period_ns = 250 * MILLISECOND_NS;
+// How long work that is still on the GPU may delay the end of the process.
+static const int64_t patience_ns = 200 * MILLISECOND_NS;
+
+static _Atomic pid_t owner;
+static sem_t wake;
+static _Atomic int asked, answered, fatal_signal;
+static _Atomic bool ending;
+
+static bool flush(bool forced) {
+    bool complete = buffers_flush(forced);
+    if (writer_lock()) {
+        writer_flush(false);
+        writer_unlock();
+    }
+    return complete;
+}
+
+static void drain(bool last) {
+    bool complete;
+    for (int64_t end_ns = now_ns() + patience_ns; !(complete = flush(false)) && now_ns() < end_ns;)
+        sleep_ns(MILLISECOND_NS);
+    if (last && !complete)
+        flush(true);
+    if (last)
+        window_report();
+    if (writer_lock()) {
+        writer_flush(complete || last);
+        writer_unlock();
+    }
+}
+
+static void *run(void *unused) {
+    writer_own_thread();
+    for (;;) {
+        int64_t wait_ns = MIN(period_ns, window_tick() - now_ns());
+        int64_t due_ns = clock_ns(CLOCK_REALTIME) + wait_ns;
+        sem_timedwait(&wake, &(struct timespec){due_ns / SECOND_NS, due_ns % SECOND_NS});
+        int request = asked, number = fatal_signal;
+        bool last = ending;
+        if (request == answered) {
+            flush(false);
+            continue;
+        }
+        drain(last);
+        if (number)
+            kill(owner, number);
+        // After the last flush CUPTI is torn down, and must be left alone.
+        if (last && number == fatal_signal) {
+            owner = 0;
+            return unused;
+        }
+        answered = request;
+    }
+}
+
+void flusher_start(void) {
+    // The program's signals must go to the program's threads.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    owner = getpid();
+    if (sem_init(&wake, 0, 0) == 0 && pthread_create(&thread, NULL, run, NULL) == 0)
+        pthread_detach(thread);
+    else
+        owner = 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool flusher_is_here(void) {
+    return owner == getpid();
+}
+
+void flusher_drain(bool last, int signal, int64_t limit_ns) {
+    if (!flusher_is_here() || writer_is_own_thread())
+        return;
+    int saved = errno;
+    if (signal)
+        fatal_signal = signal;
+    ending |= last;
+    int request = ++asked;
+    sem_post(&wake);
+    for (int64_t end_ns = now_ns() + limit_ns; owner && answered < request && now_ns() < end_ns;)
+        sleep_ns(100 * MICROSECOND_NS);
+    errno = saved;
+}

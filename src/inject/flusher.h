@@ -1,0 +1,15 @@
+// A thread that moves finished records to the disk, now and then and when the process is about to
+// end. CUPTI's flush is not safe in a signal handler, so the handlers leave it to this thread.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void flusher_start(void);
+// False in a forked child, which has no such thread and cannot use CUDA.
+bool flusher_is_here(void);
+
+// Asks for all that has finished, and waits for it up to `limit_ns`. With `last`, the process is
+// surely ending, and unfinished records are taken too. A `signal` other than 0 is then raised,
+// even if the wait ran out. Safe in a signal handler.
+void flusher_drain(bool last, int signal, int64_t limit_ns);

@@ -1,0 +1,17 @@
+// The environment variables by which `gpulap trace` steers the recorder.
+#pragma once
+
+#define SETTING_SPOOL "GPULAP_SPOOL"     // the folder to write in
+#define SETTING_API "GPULAP_API"         // "all", "none" or "usual"
+#define SETTING_OPEN_NS "GPULAP_OPEN_NS" // the window to record, on the monotonic clock
+#define SETTING_LENGTH_NS "GPULAP_LENGTH_NS"
+#define SETTING_TRIGGER "GPULAP_TRIGGER" // "cudaProfilerApi" or "nvtx" opens the window instead
+#define SETTING_RANGE "GPULAP_RANGE"     // for "nvtx": a name, or a domain and a name as D:N
+
+// The pure getters that `--api usual` leaves out. They would double the cost of a PyTorch
+// operation.
+#define MUTED_CALLS                                                                                \
+    "cudaGetDevice cudaGetLastError cudaPeekAtLastError cudaDeviceGetAttribute "                   \
+    "cudaStreamIsCapturing cudaStreamGetCaptureInfo cuCtxGetCurrent cuCtxGetDevice "               \
+    "cuDeviceGetAttribute cuDevicePrimaryCtxGetState cuGetProcAddress cuKernelGetAttribute "       \
+    "cuKernelGetName cuPointerGetAttribute"

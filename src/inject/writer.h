@@ -1,0 +1,27 @@
+// Appends this process's records to its spool file. Memory is fixed, and nothing here allocates.
+#pragma once
+
+#include "trace/format.h"
+#include "trace/notes.h"
+
+#include <stdbool.h>
+
+// Brackets the calls below. Returns false, with nothing to undo, if there is nowhere to write or
+// this thread is inside the writer already, as from a signal handler. errno is kept.
+bool writer_lock(void);
+void writer_unlock(void);
+
+// The number of a string, for a site. A very long one is cut.
+uint32_t writer_string(const char *text);
+void writer_span(const struct site *site, int64_t start_ns, int64_t end_ns, uint32_t correlation);
+void writer_notes(enum chunk_type type, const struct notes *notes);
+// Writes what is buffered. `complete` tells a reader that nothing is missing, if nothing follows.
+void writer_flush(bool complete);
+
+// These take the lock themselves.
+void writer_note(const char *key, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool writer_has_failed(void);
+// Keeps what this thread does for the recorder out of the trace, for good.
+void writer_own_thread(void);
+bool writer_is_own_thread(void);
+uint32_t writer_thread_id(void);
