@@ -5,8 +5,6 @@
 #include "base/status.h"
 #include "base/util.h"
 
-#include <math.h>
-
 // ASCII output keeps the C1 controls in users' text away from a terminal.
 enum { FLAGS = JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
 
@@ -18,10 +16,8 @@ static void write_cell(FILE *out, struct cell cell, const struct column *column)
     json_auto_t *value = NULL;
     if (cell.type == CELL_TEXT)
         value = json_string(cell.text);
-    if (cell.type == CELL_REAL) {
-        double scale = pow(10, column->decimals);
-        value = json_real(round(cell.real * scale) / scale);
-    }
+    if (cell.type == CELL_REAL)
+        value = json_real(rounded(cell, column));
     json_dumpf(value ? value : json_null(), out, FLAGS);
 }
 

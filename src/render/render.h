@@ -21,6 +21,8 @@ struct view {
 struct view view_of(const struct result *result);
 size_t view_rows(const struct view *view, const struct table *table);
 
+// A real cell to its column's decimals. Ties go up, unlike printf's.
+double rounded(struct cell cell, const struct column *column);
 // A number in full, as CSV and Markdown show it.
 void write_number(FILE *out, struct cell cell, const struct column *column);
 

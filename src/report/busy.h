@@ -1,0 +1,25 @@
+// How the GPUs' time was spent.
+#pragma once
+
+#include "trace/trace.h"
+
+struct usage {
+    int64_t busy_ns;            // some work ran; summed over GPUs
+    int64_t kernel_ns, copy_ns; // sums of durations; copies include memsets
+    int64_t kernels, copies;
+    int64_t first_ns, last_ns; // of the kernels
+    int gpus;                  // that did any work
+};
+
+struct usage usage_of(const struct trace *trace);
+// One for each process, which the caller frees. `gpus` is not set.
+struct usage *usage_by_process(const struct trace *trace);
+
+// For a walk through trace->work in order, with one of these for each GPU, starting as zeros.
+struct gpu_clock {
+    bool started;
+    int64_t busy_until_ns;
+};
+
+// How long the GPU had been idle when this work began; 0 for its first work.
+int64_t idle_before(struct gpu_clock *clock, const struct span *work);

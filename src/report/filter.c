@@ -1,0 +1,208 @@
+#include "report/filter.h"
+
+#include "base/names.h"
+#include "base/status.h"
+#include "report/headline.h"
+#include "report/totals.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+enum { LISTED = 12, LISTED_WIDTH = 60 };
+
+// A span is marked by giving it no site, and swept out once every test that needs it is done.
+static void drop(struct span *span) {
+    span->site = NO_INDEX;
+}
+
+static void sweep(struct trace *trace) {
+    struct span **lists[] = {&trace->calls, &trace->os_calls, &trace->work, &trace->ranges,
+                             &trace->marks};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        size_t kept = 0;
+        FOR_EACH (span, *lists[i])
+            if (span->site != NO_INDEX)
+                (*lists[i])[kept++] = *span;
+        arrsetlen(*lists[i], kept);
+    }
+    trace_link(trace);
+}
+
+static int nothing_matches(const struct trace *trace, const char *what, const char *pattern,
+                           const struct span *spans, unsigned kinds) {
+    AUTO_ARRAY struct group *groups = groups_by_label(trace, spans, kinds);
+    if (!groups)
+        return fail(STATUS_INPUT, "no %s matches '%s': the trace has none", what, pattern);
+    set_failure("no %s matches '%s'; the trace has:", what, pattern);
+    for (ptrdiff_t i = 0; i < MIN(arrlen(groups), LISTED); i++) {
+        AUTO_FREE char *name = name_shorten(label_of(trace, groups[i].first), LISTED_WIDTH);
+        set_failure("%s\n  %s", failure_message(), name);
+    }
+    if (arrlen(groups) > LISTED)
+        set_failure("%s\n  and %td more", failure_message(), arrlen(groups) - LISTED);
+    return STATUS_INPUT;
+}
+
+static bool site_matches(const struct trace *trace, const struct site *site, const char *pattern) {
+    const char *label = trace_string(trace, site->label), *name = trace_string(trace, site->name);
+    if (same_text(pattern, name) || same_text(pattern, label))
+        return true;
+    if (site->kind == SITE_KERNEL)
+        return name_matches(pattern, label);
+    return fnmatch(pattern, name, 0) == 0 || fnmatch(pattern, label, 0) == 0;
+}
+
+// Sets `picked` for each label that a pattern matches.
+static int pick_labels(const struct trace *trace, const char *what, const char **patterns,
+                       const struct span *spans, unsigned kinds, bool *picked) {
+    AUTO_ARRAY struct group *groups = groups_by_label(trace, spans, kinds);
+    FOR_EACH (pattern, patterns) {
+        bool found = false;
+        FOR_EACH (group, groups) {
+            const struct site *site = site_of(trace, group->first);
+            bool matches = site_matches(trace, site, *pattern);
+            picked[site->label] |= matches;
+            found |= matches;
+        }
+        if (!found)
+            return nothing_matches(trace, what, *pattern, spans, kinds);
+    }
+    return STATUS_OK;
+}
+
+static int keep_kernels(const struct filter *filter, struct trace *trace) {
+    AUTO_FREE bool *picked = XCNEWVEC(bool, trace_string_count(trace));
+    TRY(pick_labels(trace, "kernel", filter->kernels, trace->work, KIND(KERNEL), picked));
+    AUTO_FREE bool *launches = XCNEWVEC(bool, arrlenu(trace->calls));
+    FOR_EACH (work, trace->work) {
+        if (!picked[site_of(trace, work)->label])
+            drop(work);
+        else if (call_of(trace, work))
+            launches[call_of(trace, work) - trace->calls] = true;
+    }
+    FOR_EACH (call, trace->calls)
+        if (!launches[call - trace->calls])
+            drop(call);
+    return STATUS_OK;
+}
+
+// A thread with ranges is judged by its own. One with none, such as the thread on which PyTorch
+// runs a backward pass, is judged by all of its process's.
+static void keep_inside(struct trace *trace, const struct span *picked, const bool *has_ranges,
+                        struct span *spans) {
+    AUTO_FREE int64_t *thread_until = XCNEWVEC(int64_t, arrlenu(trace->threads));
+    AUTO_FREE int64_t *process_until = XCNEWVEC(int64_t, arrlenu(trace->processes));
+    const struct span *next = picked, *end = picked + arrlen(picked);
+    FOR_EACH (span, spans) {
+        for (; next < end && next->start_ns <= span->start_ns; next++) {
+            const struct site *site = site_of(trace, next);
+            int64_t end_ns = MAX(next->end_ns, next->start_ns + 1);
+            thread_until[site->thread] = MAX(thread_until[site->thread], end_ns);
+            process_until[site->process] = MAX(process_until[site->process], end_ns);
+        }
+        const struct site *site = site_of(trace, span);
+        if (span->start_ns >=
+            (has_ranges[site->thread] ? thread_until[site->thread] : process_until[site->process]))
+            drop(span);
+    }
+}
+
+static int keep_ranges(const struct filter *filter, struct trace *trace) {
+    AUTO_FREE bool *labels = XCNEWVEC(bool, trace_string_count(trace));
+    TRY(pick_labels(trace, "NVTX range", filter->ranges, trace->ranges, KIND(PUSH) | KIND(START),
+                    labels));
+    if (arrlen(trace->work) && !arrlen(trace->calls))
+        return fail(STATUS_INPUT, "--range needs the CUDA calls, which this trace lacks; record it "
+                                  "without --api none");
+    AUTO_ARRAY struct span *picked = NULL;
+    AUTO_FREE bool *has_ranges = XCNEWVEC(bool, arrlenu(trace->threads));
+    int64_t end_ns = 0;
+    FOR_EACH (range, trace->ranges) {
+        has_ranges[site_of(trace, range)->thread] = true;
+        if (labels[site_of(trace, range)->label]) {
+            arrput(picked, *range);
+            end_ns = MAX(end_ns, range->end_ns);
+        }
+    }
+    struct span *lists[] = {trace->calls, trace->os_calls, trace->ranges, trace->marks};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        keep_inside(trace, picked, has_ranges, lists[i]);
+    FOR_EACH (work, trace->work) {
+        if (!call_of(trace, work) || call_of(trace, work)->site == NO_INDEX)
+            drop(work);
+        else
+            end_ns = MAX(end_ns, work->end_ns);
+    }
+    trace->start_ns = picked[0].start_ns;
+    trace->end_ns = end_ns;
+    trace->windowed = true;
+    return STATUS_OK;
+}
+
+static bool process_matches(const struct process *process, const char *pattern) {
+    AUTO_FREE char *pid = xasprintf("%" PRId64, process->pid);
+    AUTO_FREE char *rank = xasprintf("rank:%" PRId64, process->rank);
+    return same_text(pattern, pid) || same_text(pattern, rank) ||
+           fnmatch(pattern, process->name, 0) == 0;
+}
+
+static int pick_processes(const struct filter *filter, const struct trace *trace, bool *picked) {
+    FOR_EACH (pattern, filter->processes) {
+        bool found = false;
+        FOR_EACH (process, trace->processes)
+            if (process_matches(process, *pattern))
+                found = picked[process - trace->processes] = true;
+        if (found)
+            continue;
+        set_failure("no process matches '%s'; give a pid, a name or rank:N of:", *pattern);
+        for (ptrdiff_t i = 0; i < MIN(arrlen(trace->processes), LISTED); i++) {
+            AUTO_FREE char *title = process_title(&trace->processes[i]);
+            set_failure("%s\n  %s", failure_message(), title);
+        }
+        return STATUS_INPUT;
+    }
+    return STATUS_OK;
+}
+
+static void keep_plainly(const struct filter *filter, const bool *processes, struct trace *trace) {
+    FOR_EACH (work, trace->work) {
+        if (filter->device < 0 || site_of(trace, work)->device == filter->device)
+            continue;
+        drop(work);
+        if (call_of(trace, work))
+            drop(&trace->calls[call_of(trace, work) - trace->calls]);
+    }
+    int64_t to_ns = filter->to_ns ? filter->to_ns : INT64_MAX;
+    struct span *lists[] = {trace->calls, trace->os_calls, trace->work, trace->ranges,
+                            trace->marks};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        FOR_EACH (span, lists[i])
+            if (span->site != NO_INDEX &&
+                (span->start_ns < filter->from_ns || span->start_ns >= to_ns ||
+                 (filter->processes && !processes[site_of(trace, span)->process])))
+                drop(span);
+    FOR_EACH (process, trace->processes)
+        process->used_cuda &= !filter->processes || processes[process - trace->processes];
+    trace->end_ns = MIN(trace->end_ns, to_ns);
+    trace->start_ns = MIN(MAX(trace->start_ns, filter->from_ns), trace->end_ns);
+    trace->windowed |= filter->from_ns || filter->to_ns;
+}
+
+int filter_apply(const struct filter *filter, struct trace *trace) {
+    AUTO_FREE bool *processes = XCNEWVEC(bool, arrlenu(trace->processes));
+    TRY(pick_processes(filter, trace, processes));
+    if (filter->ranges) {
+        TRY(keep_ranges(filter, trace));
+        sweep(trace);
+    }
+    if (filter->kernels) {
+        TRY(keep_kernels(filter, trace));
+        sweep(trace);
+    }
+    if (filter->processes || filter->device >= 0 || filter->from_ns || filter->to_ns) {
+        keep_plainly(filter, processes, trace);
+        sweep(trace);
+    }
+    trace->sparse = filter->ranges || filter->kernels;
+    return STATUS_OK;
+}

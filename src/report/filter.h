@@ -1,0 +1,16 @@
+// Narrows a finished trace to the part that the user asked about.
+#pragma once
+
+#include "trace/trace.h"
+
+// An empty list, a `device` of -1 and a `to_ns` of 0 let everything pass.
+struct filter {
+    const char **kernels;   // names or globs; keeps them and their launches
+    const char **ranges;    // NAME or DOMAIN:NAME, or globs; keeps what happened or began inside
+    const char **processes; // each a pid, a name or "rank:N"
+    int64_t device;
+    int64_t from_ns, to_ns; // keeps what starts in this time
+};
+
+// Fails, and lists what the trace does have, if a pattern matches nothing.
+int filter_apply(const struct filter *filter, struct trace *trace);

@@ -1,0 +1,12 @@
+// NVTX ranges projected onto the GPU: the work that each range's thread launched inside it.
+#pragma once
+
+#include "trace/trace.h"
+
+struct projection {
+    int64_t start_ns, end_ns; // from the first work's start to the last one's end
+    uint32_t work_count;
+};
+
+// One for each of trace->ranges, which the caller frees.
+struct projection *project_ranges(const struct trace *trace);

@@ -1,0 +1,99 @@
+// A kernel's first launch also loads its code. That matters where it is timed, or dominates a run.
+#include "base/text.h"
+#include "report/report.h"
+#include "report/timers.h"
+#include "trace/calls.h"
+
+// Where one timing covers many launches, the first must add this much to count.
+enum { LEAST_PERCENT_OF_TIMING = 2, LEAST_PERCENT_OF_RUN = 25 };
+static const int64_t warm_launch_ns = 5 * MICROSECOND_NS, long_loading_ns = SECOND_NS / 2;
+
+// The calls that launched a kernel for the first time in their process, in order.
+static const struct span **first_launches(const struct trace *trace) {
+    const struct span **firsts = NULL;
+    struct {
+        uint64_t key;
+        char value;
+    } *kernels = NULL;
+    AUTO_FREE bool *seen = XCNEWVEC(bool, arrlenu(trace->sites));
+    FOR_EACH (call, trace->calls) {
+        const struct span *work = work_of(trace, call);
+        if (!work || seen[work->site] || !(site_of(trace, call)->traits & CALL_LAUNCHES))
+            continue;
+        seen[work->site] = true;
+        uint64_t key = (uint64_t)site_of(trace, work)->process << 32 | site_of(trace, work)->label;
+        if (hmgeti(kernels, key) < 0)
+            arrput(firsts, call);
+        hmput(kernels, key, 0);
+    }
+    hmfree(kernels);
+    return firsts;
+}
+
+static int64_t loading_ns(const struct span *launch) {
+    return MAX(duration_ns(launch) - warm_launch_ns, 0);
+}
+
+static int compare_starts(const void *a, const void *b) {
+    return COMPARE(((const struct timer *)a)->start, ((const struct timer *)b)->start);
+}
+
+static bool report_timed(const struct trace *trace, const struct span **firsts,
+                         struct table *findings) {
+    AUTO_ARRAY struct timer *timers = timers_of(trace);
+    SORT_ARRAY(timers, compare_starts);
+    AUTO_FREE const struct timer **latest = XCNEWVEC(const struct timer *, arrlenu(trace->threads));
+    const struct span *worst = NULL;
+    int64_t count = 0, cost_ns = 0;
+    ptrdiff_t next = 0;
+    FOR_EACH (first, firsts) {
+        for (; next < arrlen(timers) && timers[next].start < *first; next++)
+            latest[site_of(trace, timers[next].start)->thread] = &timers[next];
+        const struct timer *timer = latest[site_of(trace, *first)->thread];
+        if (!timer || timer->stop < *first)
+            continue;
+        int64_t timed_ns = work_of(trace, timer->launch)->end_ns - timer->start->start_ns;
+        if (timer->launches > 1 && loading_ns(*first) < timed_ns / 100 * LEAST_PERCENT_OF_TIMING)
+            continue;
+        count++;
+        cost_ns += loading_ns(*first);
+        worst = !worst || duration_ns(*first) > duration_ns(worst) ? *first : worst;
+    }
+    if (worst)
+        findings_add(
+            findings, "first-launch", label_of(trace, work_of(trace, worst)), cost_ns,
+            "The first launch of %s kernel%s was timed by events. It also loads the code, "
+            "and took up to %s on the host, so that timing is too high. Launch each kernel "
+            "once before timing it, or let `gpulap bench` do the timing.",
+            format_count(count).text, plural(count), format_ns((double)duration_ns(worst)).text);
+    return worst != NULL;
+}
+
+static void report_slow(const struct trace *trace, const struct span **firsts,
+                        struct table *findings) {
+    AUTO_FREE int64_t *by_process = XCNEWVEC(int64_t, arrlenu(trace->processes));
+    const struct span *worst = NULL;
+    int64_t cost_ns = 0;
+    FOR_EACH (first, firsts) {
+        int64_t *sum_ns = &by_process[site_of(trace, *first)->process];
+        *sum_ns += loading_ns(*first);
+        cost_ns = MAX(cost_ns, *sum_ns);
+        worst = !worst || duration_ns(*first) > duration_ns(worst) ? *first : worst;
+    }
+    if (cost_ns >= long_loading_ns &&
+        cost_ns >= (trace->end_ns - trace->start_ns) / 100 * LEAST_PERCENT_OF_RUN)
+        findings_add(findings, "first-launch", label_of(trace, work_of(trace, worst)), cost_ns,
+                     "Kernels' first launches took %s, this one's %s, to load or compile their "
+                     "code. Build for this GPU (-arch=native) so that no PTX is compiled at run "
+                     "time, and warm up before anything whose latency matters.",
+                     format_ns((double)cost_ns).text, format_ns((double)duration_ns(worst)).text);
+}
+
+void first_launch_rule(const struct trace *trace, struct table *findings) {
+    // A window's first launch is seldom the program's.
+    if (trace->windowed)
+        return;
+    AUTO_ARRAY const struct span **firsts = first_launches(trace);
+    if (!report_timed(trace, firsts, findings))
+        report_slow(trace, firsts, findings);
+}

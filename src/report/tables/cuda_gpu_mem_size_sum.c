@@ -1,0 +1,35 @@
+#include "report/report.h"
+#include "report/totals.h"
+
+static const struct column columns[] = {
+    {"Total (MB)", "Total", UNIT_MB, 3},         {"Count", "Count", UNIT_COUNT},
+    {"Avg (MB)", "Mean", UNIT_MB, 3, true},      {"Med (MB)", "Median", UNIT_MB, 3},
+    {"Min (MB)", "Min", UNIT_MB, 3, true},       {"Max (MB)", "Max", UNIT_MB, 3, true},
+    {"StdDev (MB)", "StdDev", UNIT_MB, 3, true}, {"Operation", "Operation", UNIT_NAME},
+};
+
+const struct table_spec cuda_gpu_mem_size_sum_spec = {"cuda_gpu_mem_size_sum", "Copies by size",
+                                                      TABLE_COLUMNS(columns)};
+
+static bool bytes_by_label(const struct trace *trace, const struct span *span, const void *unused,
+                           uint32_t *key, int64_t *value) {
+    (void)unused;
+    const struct site *site = site_of(trace, span);
+    *key = label_key(site);
+    *value = (int64_t)site->bytes;
+    return site->kind != SITE_KERNEL;
+}
+
+void cuda_gpu_mem_size_sum_build(const struct trace *trace, struct table *table) {
+    AUTO_ARRAY struct group *groups =
+        groups_of(trace, trace->work, label_key_count(trace), bytes_by_label, NULL);
+    FOR_EACH (group, groups) {
+        const struct totals *bytes = &group->totals;
+        table_add_row(
+            table, (struct cell[]){
+                       megabytes_cell((double)bytes->sum), integer_cell(bytes->count),
+                       megabytes_cell(bytes->mean), megabytes_cell(bytes->median),
+                       megabytes_cell((double)bytes->least), megabytes_cell((double)bytes->most),
+                       megabytes_cell(bytes->deviation), text_cell(label_of(trace, group->first))});
+    }
+}

@@ -1,0 +1,156 @@
+#include "report/totals.h"
+
+#include <float.h>
+#include <math.h>
+
+static int compare_values(const void *a, const void *b) {
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+// Puts the value of this rank in its place, with none larger before it. Sorting instead would take
+// most of a large report's time.
+static void select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank) {
+    ptrdiff_t low = 0, high = count - 1;
+    for (int rounds = 0; low < high; rounds++) {
+        if (rounds == 100) { // the pivots are being unlucky
+            qsort(values + low, (size_t)(high - low + 1), sizeof *values, compare_values);
+            return;
+        }
+        int64_t pivot = values[low + (high - low) / 2];
+        ptrdiff_t left = low, right = high;
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left <= right) {
+                int64_t swapped = values[left];
+                values[left++] = values[right];
+                values[right--] = swapped;
+            }
+        }
+        low = right < rank ? left : low;
+        high = rank < left ? right : high;
+    }
+}
+
+struct totals totals_of(int64_t *values, size_t count) {
+    if (!count)
+        return (struct totals){0};
+    struct totals totals = {(int64_t)count, 0, values[0], values[0]};
+    for (size_t i = 0; i < count; i++) {
+        totals.sum += values[i];
+        totals.least = MIN(totals.least, values[i]);
+        totals.most = MAX(totals.most, values[i]);
+    }
+    long double mean = (long double)totals.sum / count, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    totals.mean = (double)mean;
+    totals.deviation = count > 1 ? (double)sqrtl(squares / (count - 1)) : 0;
+
+    select_rank(values, (ptrdiff_t)count, (ptrdiff_t)count / 2);
+    int64_t upper = values[count / 2], lower = count % 2 ? upper : totals.least;
+    for (size_t i = 0; count % 2 == 0 && i < count / 2; i++)
+        lower = MAX(lower, values[i]);
+    totals.median = ((double)lower + (double)upper) / 2;
+    return totals;
+}
+
+struct cell tenths_cell(__int128 part, int64_t whole) {
+    if (!whole)
+        return null_cell();
+    __int128 tenths = (20 * part + whole) / (2 * (__int128)whole);
+    return real_cell((double)tenths / 10);
+}
+
+struct cell *totals_cells(const struct totals *totals, struct cell *cells) {
+    cells[0] = tenths_cell(totals->sum, totals->count);
+    cells[1] = real_cell(totals->median);
+    cells[2] = integer_cell(totals->least);
+    cells[3] = integer_cell(totals->most);
+    cells[4] = real_cell(round(totals->deviation * 10) / 10);
+    for (int i = 0; !totals->count && i < 5; i++)
+        cells[i] = null_cell();
+    return cells + 5;
+}
+
+static int compare_groups(const void *first, const void *second) {
+    const struct group *a = first, *b = second;
+    return a->totals.sum != b->totals.sum ? COMPARE(b->totals.sum, a->totals.sum)
+                                          : COMPARE(a->first, b->first);
+}
+
+struct group *groups_of(const struct trace *trace, const struct span *spans, size_t key_count,
+                        span_measure *measure, const void *argument) {
+    struct group *groups = NULL;
+    AUTO_FREE size_t *places = XCNEWVEC(size_t, key_count);
+    uint32_t key;
+    int64_t value;
+    FOR_EACH (span, spans)
+        if (measure(trace, span, argument, &key, &value) && !places[key]++)
+            arrput(groups, ((struct group){key, span}));
+    size_t total = 0;
+    FOR_EACH (group, groups) {
+        group->totals.count = (int64_t)places[group->key];
+        places[group->key] = total;
+        total += (size_t)group->totals.count;
+    }
+    AUTO_FREE int64_t *values = XNEWVEC(int64_t, total);
+    FOR_EACH (span, spans)
+        if (measure(trace, span, argument, &key, &value))
+            values[places[key]++] = value;
+    FOR_EACH (group, groups) {
+        size_t count = (size_t)group->totals.count;
+        group->totals = totals_of(values + places[group->key] - count, count);
+    }
+    SORT_ARRAY(groups, compare_groups);
+    return groups;
+}
+
+uint32_t label_key(const struct site *site) {
+    return 2 * site->label + (site->kind == SITE_START);
+}
+
+size_t label_key_count(const struct trace *trace) {
+    return 2 * trace_string_count(trace);
+}
+
+const char *range_style(const struct site *site) {
+    return site->kind == SITE_START ? "StartEnd" : "PushPop";
+}
+
+static bool duration_by_label(const struct trace *trace, const struct span *span, const void *kinds,
+                              uint32_t *key, int64_t *value) {
+    const struct site *site = site_of(trace, span);
+    *key = label_key(site);
+    *value = duration_ns(span);
+    return *(const unsigned *)kinds >> site->kind & 1;
+}
+
+struct group *groups_by_label(const struct trace *trace, const struct span *spans, unsigned kinds) {
+    return groups_of(trace, spans, label_key_count(trace), duration_by_label, &kinds);
+}
+
+void time_summary(const struct trace *trace, const struct span *spans, unsigned kinds,
+                  struct table *table) {
+    AUTO_ARRAY struct group *groups = groups_by_label(trace, spans, kinds);
+    int64_t sum_ns = 0;
+    FOR_EACH (group, groups)
+        sum_ns += group->totals.sum;
+    FOR_EACH (group, groups) {
+        const struct totals *totals = &group->totals;
+        struct cell cells[MAX_COLUMNS] = {tenths_cell((__int128)totals->sum * 100, sum_ns),
+                                          integer_cell(totals->sum), integer_cell(totals->count)};
+        struct cell *next = totals_cells(totals, cells + 3);
+        if (kinds & KIND(PUSH))
+            *next++ = text_cell(range_style(site_of(trace, group->first)));
+        *next = text_cell(label_of(trace, group->first));
+        table_add_row(table, cells);
+    }
+}
+
+struct cell megabytes_cell(double bytes) {
+    // Text shows small sizes exactly, so rounding waits for the renderer. The nudge sends ties up.
+    return real_cell(bytes / 1e6 * (1 + 4 * DBL_EPSILON));
+}

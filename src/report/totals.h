@@ -1,0 +1,61 @@
+// The arithmetic of the summary tables, exact and rounded as users' scripts expect: ties go up.
+#pragma once
+
+#include "table/table.h"
+#include "trace/trace.h"
+
+struct totals {
+    int64_t count, sum, least, most;
+    double mean, median, deviation; // the deviation divides by count - 1
+};
+
+// Reorders the values. With none, all is 0.
+struct totals totals_of(int64_t *values, size_t count);
+
+// `part` / `whole` to one decimal; unknown if `whole` is 0.
+struct cell tenths_cell(__int128 part, int64_t whole);
+
+// Fills the five cells of TOTALS_COLUMNS, and returns the cell after them.
+struct cell *totals_cells(const struct totals *totals, struct cell *cells);
+
+#define TOTALS_COLUMNS(prefix, mean, median, least, most, deviation)                               \
+    {prefix "Avg (ns)", mean, UNIT_NS, 1, true}, {prefix "Med (ns)", median, UNIT_NS, 1},          \
+        {prefix "Min (ns)", least, UNIT_NS, 0, true}, {prefix "Max (ns)", most, UNIT_NS, 0, true}, \
+    {                                                                                              \
+        prefix "StdDev (ns)", deviation, UNIT_NS, 1, true                                          \
+    }
+
+// The columns that time_summary() fills, before those that name a row.
+#define TIME_SUMMARY_COLUMNS(count_key, count_label)                                               \
+    {"Time (%)", "Time", UNIT_PERCENT, 1}, {"Total Time (ns)", "Total", UNIT_NS},                  \
+        {count_key, count_label, UNIT_COUNT},                                                      \
+        TOTALS_COLUMNS("", "Mean", "Median", "Min", "Max", "StdDev")
+
+struct group {
+    uint32_t key;
+    const struct span *first;
+    struct totals totals;
+};
+
+// Gives a span's key and value, or returns false to leave it out.
+typedef bool span_measure(const struct trace *trace, const struct span *span, const void *argument,
+                          uint32_t *key, int64_t *value);
+
+// The groups that have spans, as an stb_ds array, largest sum first. Keys are below `key_count`.
+struct group *groups_of(const struct trace *trace, const struct span *spans, size_t key_count,
+                        span_measure *measure, const void *argument);
+
+// Durations by label, of the spans whose kind is in the set `kinds`. Pushed and started ranges are
+// kept apart.
+#define KIND(name) (1U << SITE_##name)
+struct group *groups_by_label(const struct trace *trace, const struct span *spans, unsigned kinds);
+uint32_t label_key(const struct site *site);
+size_t label_key_count(const struct trace *trace);
+const char *range_style(const struct site *site);
+
+// A row for each of groups_by_label(): TIME_SUMMARY_COLUMNS, a range's style, and the label.
+void time_summary(const struct trace *trace, const struct span *spans, unsigned kinds,
+                  struct table *table);
+
+// Bytes as MB, which are 10⁶ bytes.
+struct cell megabytes_cell(double bytes);
