@@ -43,10 +43,11 @@ void help_write_command(FILE *out, const struct command *command) {
         fputc('\n', out);
         write_paragraph(out, paragraph, 0, width);
     }
-    for (const struct option_group *const *group = command->groups; *group; group++) {
-        fprintf(out, "\n%s:\n", (*group)->title);
-        for (size_t i = 0; i < (*group)->count; i++)
-            write_option(out, &(*group)->options[i], width);
+    AUTO_ARRAY struct option_spec *options = options_flatten(command->groups);
+    FOR_EACH (option, options) {
+        if (option == options || option->title != option[-1].title)
+            fprintf(out, "\n%s:\n", option->title);
+        write_option(out, option, width);
     }
     FOR_EACH_LINE (line, length, command->examples)
         fprintf(out, "%s  %.*s\n", line == command->examples ? "\nExamples:\n" : "", length, line);

@@ -31,8 +31,13 @@ static int run(int argc, char **argv) {
         help_write_overview(stdout);
         return STATUS_OK;
     }
+    // nvprof's habit: options and a program, with no command.
+    if (!help && first[0] == '-')
+        return run_command(&profile_command, argc, argv);
     const char *name = argv[1 + help];
     const struct command *command = command_find(name);
+    if (!command && strchr(name, '/'))
+        return fail(STATUS_INPUT, "a command comes first, as in `gpulap trace -- %s`", name);
     if (!command)
         return fail(STATUS_INPUT, "'%s' is not a command; see `gpulap --help`", name);
     if (help) {

@@ -81,13 +81,27 @@ static int refuse(int code, const char *word) {
     return fail(STATUS_INPUT, "unknown option %s", word);
 }
 
+struct option_spec *options_flatten(const struct option_group *const *groups) {
+    struct option_spec *specs = NULL;
+    for (; *groups; groups++) {
+        for (size_t i = 0; i < (*groups)->count; i++) {
+            struct option_spec spec = (*groups)->options[i];
+            spec.title = (*groups)->title;
+            FOR_EACH (earlier, specs) {
+                spec.letter = earlier->letter == spec.letter ? 0 : spec.letter;
+                spec.title = same_text(earlier->name, spec.name) ? NULL : spec.title;
+            }
+            if (spec.title)
+                arrput(specs, spec);
+        }
+    }
+    return specs;
+}
+
 int options_parse(const struct option_group *const *groups, bool program_follows, int argc,
                   char **argv, struct operands *operands) {
-    AUTO_ARRAY struct option_spec *specs = NULL;
+    AUTO_ARRAY struct option_spec *specs = options_flatten(groups);
     arrput(specs, ((struct option_spec){"help", 'h', OPTION_FLAG, &operands->help}));
-    for (; *groups; groups++)
-        for (size_t i = 0; i < (*groups)->count; i++)
-            arrput(specs, (*groups)->options[i]);
 
     AUTO_FREE struct option *names = xcalloc(arrlenu(specs) + 1, sizeof *names);
     AUTO_FREE char *letters = xcalloc(2 * arrlenu(specs) + 3, 1);

@@ -22,7 +22,8 @@ struct option_spec {
     void *value;
     const char *argument; // as help shows it
     const char *help;
-    long least, most; // a `most` of 0 sets no limit
+    long least, most;  // a `most` of 0 sets no limit
+    const char *title; // of its group; options_flatten() sets it
 };
 
 struct option_group {
@@ -33,6 +34,10 @@ struct option_group {
 
 #define OPTION_GROUP(title, array)                                                                 \
     { title, array, sizeof(array) / sizeof *(array) }
+
+// The options of a list of groups that ends with NULL, as an stb_ds array. An earlier option takes
+// its name and its letter away from a later one.
+struct option_spec *options_flatten(const struct option_group *const *groups);
 
 // What is left of a command line after its options. Both lists end with NULL.
 struct operands {

@@ -44,13 +44,18 @@ static int no_such_table(const char *name, const char *known) {
     return fail(STATUS_INPUT, "there is no table '%s' here; the tables are: %s", name, known);
 }
 
-int output_check(const char *known) {
+int output_check_tables(const char *known) {
     AUTO_FREE char *picked = output_picked();
     if (picked && !picked[strspn(picked, " ")])
         return fail(STATUS_INPUT, "-r needs the name of a table");
     for (char *rest = picked, *name; known && rest && (name = strtok_r(rest, " ", &rest));)
         if (!in_word_list(known, name, strlen(name)))
             return no_such_table(name, known);
+    return STATUS_OK;
+}
+
+int output_check(const char *known) {
+    TRY(output_check_tables(known));
     if (output.save_path && output.log_file && same_text(output.save_path, output.log_file))
         return fail(STATUS_INPUT, "-o and --log-file both name %s", output.log_file);
     if (output.save_path)
@@ -109,6 +114,8 @@ int output_print(const struct result *result, const char *usual, bool one_screen
 int output_finish(struct result *result, const char *command, const char *usual) {
     result_set_text(result, "command", command);
     result_set_text(result, "gpulap", GPULAP_VERSION);
+    if (usual) // so that `report` shows the same
+        result_set_text(result, "shown", usual);
     // Saving comes first, since a closed pipe ends the process; a failure to save still prints.
     int saved = output.save_path ? result_save(result, output.save_path, output.force) : STATUS_OK;
     int printed = output_print(result, output.format == FORMAT_JSON ? NULL : usual, false);

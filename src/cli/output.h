@@ -21,6 +21,7 @@ extern const struct option_group print_options, save_options;
 // Refuses, before any long work, a file that may not be written and a table that is not among
 // `known`, a list that spaces separate. NULL lets any table pass.
 int output_check(const char *known);
+int output_check_tables(const char *known);
 
 // The names that the user picked, separated by spaces; NULL if none. The caller frees them.
 char *output_picked(void);

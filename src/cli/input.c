@@ -1,0 +1,129 @@
+#include "cli/input.h"
+
+#include "base/status.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "report/filter.h"
+#include "report/report.h"
+#include "table/load.h"
+#include "trace/load.h"
+#include "trace/spool.h"
+#include "trace/sqlite_load.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static struct filter filter = {.device = -1};
+
+static const struct option_spec filters[] = {
+    {"kernel", 'k', OPTION_LIST, &filter.kernels, "NAME",
+     "Keep only these kernels and their launches: a name, glob or template instance"},
+    {"range", 0, OPTION_LIST, &filter.ranges, "NAME",
+     "Keep only what was called or launched inside these NVTX ranges: a name, DOMAIN:NAME or glob"},
+    {"process", 0, OPTION_LIST, &filter.processes, "WHICH",
+     "Keep only these processes: a pid, a name, or rank:N"},
+    {"device", 0, OPTION_INTEGER, &filter.device, "N", "Keep only the work on this GPU"},
+    {"from", 0, OPTION_DURATION, &filter.from_ns, "TIME",
+     "Keep only what starts this long or longer after the program, such as 1.5s"},
+    {"to", 0, OPTION_DURATION, &filter.to_ns, "TIME", "Keep only what starts before this time"},
+};
+
+const struct option_group filter_options = OPTION_GROUP("Filtering a trace", filters);
+
+int filter_options_check(void) {
+    if (filter.to_ns && filter.to_ns <= filter.from_ns)
+        return fail(STATUS_INPUT, "--to must be later than --from");
+    return STATUS_OK;
+}
+
+static bool is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+static int read_result(FILE *in, const char *path, bool alone, struct input *input) {
+    TRY(result_load(in, path, &input->result));
+    if (!alone)
+        return fail(STATUS_INPUT, "%s is not a trace, and only traces can be merged", path);
+    if (filter.kernels || filter.ranges || filter.processes || filter.device >= 0 ||
+        filter.from_ns || filter.to_ns)
+        return fail(STATUS_INPUT, "%s is not a trace, and only traces can be filtered", path);
+    input->is_trace = false;
+    return STATUS_OK;
+}
+
+// The first byte tells the kinds apart, so a pipe can be read too.
+static int read_path(const char *path, bool alone, struct input *input) {
+    if (is_folder(path))
+        return trace_load_spool(&input->trace, path);
+    AUTO_CLOSE FILE *in = fopen(path, "re");
+    int error = errno;
+    AUTO_FREE char *spool = concat(path, SPOOL_SUFFIX, NULL);
+    if (!in && error == ENOENT && is_folder(spool))
+        return trace_load_spool(&input->trace, spool);
+    if (!in)
+        return fail(STATUS_INPUT, "cannot read %s: %s", path, strerror(error));
+    if (is_folder(spool))
+        notice("%s holds a later run that has not finished; name that folder to read it", spool);
+    int first = ungetc(getc(in), in);
+    if (first == EOF)
+        return fail(STATUS_INPUT, "%s is empty", path);
+    if (first == (unsigned char)TRACE_MAGIC[0])
+        return trace_load_file(&input->trace, in, path);
+    if (first == 'S')
+        return trace_load_sqlite(&input->trace, path);
+    if (first && strchr("{ \t\r\n\xef\xfe\xff", first))
+        return read_result(in, path, alone, input);
+    if (ends_with(path, ".nsys-rep") || ends_with(path, ".qdrep"))
+        return fail(STATUS_INPUT,
+                    "%s is in Nsight Systems' own format; gpulap reads its SQLite "
+                    "exports",
+                    path);
+    return fail(STATUS_INPUT, "%s is not a gpulap trace, a saved result or an SQLite export", path);
+}
+
+// Overlapping globs name a file twice, which must not count its work twice.
+static bool was_named_before(char *const *paths, size_t index) {
+    struct stat this, that;
+    for (size_t i = 0; i < index && stat(paths[index], &this) == 0; i++)
+        if (stat(paths[i], &that) == 0 && this.st_dev == that.st_dev && this.st_ino == that.st_ino)
+            return true;
+    return false;
+}
+
+int input_open(char *const *paths, size_t count, struct input *input) {
+    TRY(filter_options_check());
+    input->is_trace = true;
+    for (size_t i = 0; i < count; i++)
+        if (!was_named_before(paths, i))
+            TRY(read_path(paths[i], count == 1, input));
+    if (!input->is_trace)
+        return STATUS_OK;
+    trace_finish(&input->trace);
+    return filter_apply(&filter, &input->trace);
+}
+
+int input_open_result(const char *path, struct input *input) {
+    TRY(input_open((char *[]){(char *)path}, 1, input));
+    if (input->is_trace)
+        report_build(&input->trace, report_usual_tables(&input->trace), &input->result);
+    return STATUS_OK;
+}
+
+int input_print(struct input *input) {
+    if (!input->is_trace) {
+        bool whole = output.format == FORMAT_JSON;
+        return output_print(&input->result, whole ? NULL : result_text(&input->result, "shown"),
+                            false);
+    }
+    TRY(output_check_tables(report_tables));
+    AUTO_FREE char *picked = output_picked();
+    const char *usual = report_usual_tables(&input->trace);
+    report_build(&input->trace, picked ? picked : usual, &input->result);
+    return output_print(&input->result, usual, true);
+}
+
+void input_clear(struct input *input) {
+    result_clear(&input->result);
+    trace_clear(&input->trace);
+}

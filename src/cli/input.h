@@ -1,0 +1,27 @@
+// Opens whatever a command is given: a saved result, or traces, spools and SQLite exports.
+#pragma once
+
+#include "cli/options.h"
+#include "table/result.h"
+#include "trace/trace.h"
+
+// --kernel, --range, --process, --device, --from and --to, which input_open() applies to a trace.
+extern const struct option_group filter_options;
+int filter_options_check(void);
+
+// Starts as all zeros, and must not move: a trace's tables point into it.
+struct input {
+    bool is_trace;
+    struct trace trace;   // finished and filtered
+    struct result result; // a trace's is empty until report_build() fills it
+};
+
+// Several paths must all be traces, which are merged.
+int input_open(char *const *paths, size_t count, struct input *input);
+// The same for one path, with a trace's usual tables built.
+int input_open_result(const char *path, struct input *input);
+// Prints the tables that the user picked, or the usual ones.
+int input_print(struct input *input);
+void input_clear(struct input *input);
+
+#define AUTO_INPUT __attribute__((cleanup(input_clear)))

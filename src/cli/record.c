@@ -1,0 +1,204 @@
+#include "cli/record.h"
+
+#include "base/new_file.h"
+#include "base/paths.h"
+#include "cli/habits.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/program.h"
+#include "cli/terminal.h"
+#include "cli/trace_path.h"
+#include "gpu/identity.h"
+#include "inject/settings.h"
+#include "report/headline.h"
+#include "report/report.h"
+#include "trace/spool.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+struct record_settings recording = {.prints = true};
+
+static const struct option_spec options[] = {
+    {"output", 'o', OPTION_TEXT, &recording.output, "FILE",
+     "Where to save the trace (default: the next free traceN.gpulap). %p stands for gpulap's "
+     "process id, %h for the host and %q{NAME} for an environment variable"},
+    {"api", 0, OPTION_CHOICE, &recording.api, "usual|all|none",
+     "Which CUDA calls to record. The usual ones are all but these getters: " MUTED_CALLS},
+    {"trace", 't', OPTION_LIST, &recording.kinds, "osrt",
+     "Record blocking libc calls too. CUDA and NVTX are always recorded"},
+    {"delay", 'y', OPTION_DURATION, &recording.delay_ns, "TIME", "Start recording after this time"},
+    {"duration", 'd', OPTION_DURATION, &recording.duration_ns, "TIME",
+     "Stop recording after this time; the program runs on"},
+    {"capture-range", 'c', OPTION_CHOICE, &recording.capture_range, "none|cudaProfilerApi|nvtx",
+     "Record only between cudaProfilerStart and cudaProfilerStop, or inside an NVTX range"},
+    {"nvtx-capture", 'p', OPTION_TEXT, &recording.nvtx_capture, "RANGE",
+     "That range, as NAME, DOMAIN:NAME or NAME@DOMAIN"},
+};
+
+const struct option_group record_options = OPTION_GROUP("Recording", options);
+
+static int read_kinds(bool *os_calls) {
+    static const char others[] =
+        "cublas cudnn cusolver cusparse cuda-hw mpi nccl ucx oshmem openacc "
+        "openmp opengl vulkan nvvideo python-gil syscall";
+    FOR_EACH (list, recording.kinds) {
+        AUTO_FREE char *copy = xstrdup(*list);
+        for (char *rest = copy, *kind; (kind = strtok_r(rest, ", ", &rest));) {
+            *os_calls |= same_text(kind, "osrt");
+            if (in_word_list(others, kind, strlen(kind)))
+                notice("-t %s cannot be honoured; the CUDA calls, kernels and NVTX ranges of any "
+                       "library are still recorded",
+                       kind);
+            else if (!in_word_list("cuda nvtx osrt", kind, strlen(kind)))
+                return fail(STATUS_INPUT, "-t takes cuda, nvtx or osrt, not '%s'", kind);
+        }
+    }
+    return STATUS_OK;
+}
+
+static int check_usage(const struct operands *operands, bool *os_calls) {
+    if (!operands->program)
+        return fail(STATUS_INPUT, "name the program to run, as in `gpulap trace -- ./app`");
+    if (recording.nvtx_capture && recording.capture_range == CAPTURE_NONE)
+        recording.capture_range = CAPTURE_NVTX;
+    if ((recording.capture_range == CAPTURE_NVTX) != (recording.nvtx_capture != NULL))
+        return fail(STATUS_INPUT, "--capture-range nvtx and --nvtx-capture RANGE go together");
+    habits_apply();
+    TRY(read_kinds(os_calls));
+    TRY(filter_options_check());
+    return output_check(report_tables);
+}
+
+static void set_joined(struct program *program, const char *name, const char *last) {
+    const char *before = getenv(name);
+    program_set(program, name, "%s%s%s", before ? before : "", before && *before ? ":" : "", last);
+}
+
+static void set_capture_range(struct program *program) {
+    static const char *const triggers[] = {"", "cudaProfilerApi", "nvtx"};
+    program_set(program, SETTING_TRIGGER, "%s", triggers[recording.capture_range]);
+    const char *range = recording.nvtx_capture ? recording.nvtx_capture : "";
+    const char *at = strrchr(range, '@');
+    if (!at)
+        program_set(program, SETTING_RANGE, "%s", range);
+    else if (same_text(at, "@*"))
+        program_set(program, SETTING_RANGE, "%.*s", (int)(at - range), range);
+    else
+        program_set(program, SETTING_RANGE, "%s:%.*s", at + 1, (int)(at - range), range);
+}
+
+static void steer_recorder(struct program *program, const char *spool, int64_t start_ns,
+                           bool os_calls) {
+    static const char *const levels[] = {"usual", "all", "none"};
+    bool timed = recording.delay_ns || recording.duration_ns;
+    program_set(program, "NVTX_INJECTION64_PATH", "%s", program->library);
+    program_set(program, SETTING_SPOOL, "%s", spool);
+    program_set(program, SETTING_API, "%s", levels[recording.api]);
+    program_set(program, SETTING_OPEN_NS, "%" PRId64, timed ? start_ns + recording.delay_ns : 0);
+    program_set(program, SETTING_LENGTH_NS, "%" PRId64, recording.duration_ns);
+    set_capture_range(program);
+    if (os_calls) {
+        // LD_PRELOAD cannot hold a path with spaces; the search path can.
+        AUTO_FREE char *folder = path_folder(program->library, 1);
+        set_joined(program, "LD_LIBRARY_PATH", folder);
+        set_joined(program, "LD_PRELOAD", "libgpulap-osrt.so");
+    }
+}
+
+static int start_spool(const char *spool, const struct program *program, int64_t start_ns) {
+    AUTO_RESULT struct result machine = {0};
+    identify_driver(&machine);
+    struct notes notes = {0};
+    notes_add(&notes, "program", "%s", lbasename(program->argv[0]));
+    notes_add(&notes, "driver", "%s", result_text(&machine, "driver"));
+    notes_add(&notes, "start_ns", "%" PRId64, start_ns);
+    notes_add(&notes, "to_unix_ns", "%" PRId64, clock_ns(CLOCK_REALTIME) - now_ns());
+    if (recording.delay_ns || recording.duration_ns || recording.capture_range)
+        notes_add(&notes, "windowed", "1");
+    return spool_start(spool, &notes);
+}
+
+// The program's children may outlive it. After Ctrl-C they are on their way out, or never will be.
+static void wait_for_children(const char *spool) {
+    int interruptions = program_interruptions();
+    int64_t begun_ns = now_ns();
+    bool told = false;
+    for (int count; (count = spool_writers(spool)) && program_interruptions() == interruptions;) {
+        if (interruptions && now_ns() - begun_ns > 6 * SECOND_NS)
+            break;
+        if (!told && now_ns() - begun_ns > SECOND_NS) {
+            notice("the program has ended, and %d of its processes run on; Ctrl-C stops waiting",
+                   count);
+            told = true;
+        }
+        sleep_ns(10 * MILLISECOND_NS);
+    }
+}
+
+static int print_tables(char *spool) {
+    AUTO_INPUT struct input input = {0};
+    progress("reading the trace");
+    TRY(input_open(&spool, 1, &input));
+    const struct trace *trace = &input.trace;
+    if (!cuda_process_count(trace)) {
+        notice("%s never started CUDA, and neither did a child that kept its environment; there "
+               "is no GPU work to show",
+               trace->program);
+        if (output.format == FORMAT_TEXT && !output.log_file && !output.tables && !trace->ranges &&
+            !trace->os_calls)
+            return STATUS_OK;
+    }
+    return input_print(&input);
+}
+
+static int save_and_print(char *spool, const char *path) {
+    struct notes notes = {0};
+    notes_add(&notes, "end_ns", "%" PRId64, now_ns());
+    // Neither may end gpulap while the spool is the only copy, or is left lying about.
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    spool_add_notes(spool, &notes);
+    progress("saving %s", path);
+    int saved = spool_pack(spool, path, output.force);
+    if (saved)
+        notice("%s; the trace stays in %s, which `gpulap report` can read", failure_message(),
+               spool);
+    int printed = recording.prints ? print_tables(spool) : STATUS_OK;
+    if (printed)
+        notice("%s", failure_message());
+    if (!saved)
+        spool_remove(spool);
+    if (!saved && !is_stream(path))
+        notice("saved the trace as %s", path);
+    clear_failure();
+    return saved ? saved : printed;
+}
+
+int record_program(const struct operands *operands) {
+    bool os_calls = false;
+    TRY(check_usage(operands, &os_calls));
+    AUTO_FREE char *path = NULL;
+    if (recording.output) {
+        TRY(trace_path_expand(recording.output, &path));
+        if (output.log_file && same_text(path, output.log_file))
+            return fail(STATUS_INPUT, "-o and --log-file both name %s", path);
+        TRY(new_file_check(path, output.force));
+    }
+    AUTO_PROGRAM struct program program = {0};
+    TRY(program_prepare(&program, operands->program, "libgpulap-recorder.so"));
+    AUTO_FREE char *spool = NULL;
+    TRY(trace_path_claim(&path, output.force, &spool));
+    int64_t start_ns = now_ns();
+    TRY(start_spool(spool, &program, start_ns));
+    steer_recorder(&program, spool, start_ns, os_calls);
+    int status = program_start(&program);
+    if (status) {
+        spool_remove(spool);
+        return status;
+    }
+    int exit_code = program_wait(&program);
+    wait_for_children(spool);
+    status = save_and_print(spool, path);
+    return exit_code ? exit_code : status;
+}

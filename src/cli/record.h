@@ -1,0 +1,24 @@
+// Records a program and prints its tables: what `trace` and `profile` share.
+#pragma once
+
+#include "cli/options.h"
+
+#include <stdint.h>
+
+enum api_level { API_USUAL, API_ALL, API_NONE };
+enum capture_range { CAPTURE_NONE, CAPTURE_PROFILER_API, CAPTURE_NVTX };
+
+extern struct record_settings {
+    const char *output;
+    int api;
+    const char **kinds;
+    int64_t delay_ns, duration_ns;
+    int capture_range;
+    const char *nvtx_capture;
+    bool prints; // the tables
+} recording;
+
+extern const struct option_group record_options;
+
+// Returns the program's exit code, or gpulap's if that is 0 or the program never started.
+int record_program(const struct operands *operands);
