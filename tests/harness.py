@@ -61,3 +61,14 @@ class Gpulap:
 
 def rules(tables):
     return {finding["rule"] for finding in tables["findings"]}
+
+
+def counts(tables, name="cuda_gpu_kern_sum"):
+    """How often each row of a trace's summary occurred, by its name without a signature."""
+    result = {}
+    for row in tables[name]:
+        label = next(row[key] for key in ("Name", "Range", "Operation") if key in row)
+        count = next(row[key] for key in ("Instances", "Num Calls", "Count") if key in row)
+        label = label.removeprefix("void ").split("(")[0]
+        result[label] = result.get(label, 0) + count
+    return result
