@@ -51,11 +51,12 @@ static struct change *pair_up(struct named_figure *base, struct named_figure *ne
     struct change *changes = NULL;
     FOR_EACH (figure, new) {
         const struct named_figure *twin = shget(unpaired, figure->name);
-        arrput(changes, judge(twin, figure));
+        if (!figure->incidental || (twin && !twin->incidental))
+            arrput(changes, judge(twin, figure));
         shput(unpaired, figure->name, NULL);
     }
     FOR_EACH (figure, base)
-        if (shget(unpaired, figure->name))
+        if (shget(unpaired, figure->name) && !figure->incidental)
             arrput(changes, judge(figure, NULL));
     shfree(unpaired);
     return changes;
@@ -77,7 +78,7 @@ static char *note_of(const struct change *change) {
         return xasprintf("%s %s", new->remark ? "is" : "was",
                          new->remark ? new->remark : base->remark);
     if (fabs(base->count - new->count) > 0)
-        return xasprintf("%.0f times, was %.0f", new->count, base->count);
+        return xasprintf("count was %.0f, is %.0f", base->count, new->count);
     return isinf(change->reach) ? xstrdup("one sample") : NULL;
 }
 
@@ -117,7 +118,7 @@ static void write_counts(struct result *out, const struct change *changes) {
                              kind < VERDICTS ? verdicts[kind]
                              : kind == ADDED ? "added"
                                              : "removed");
-    summary_add(out, "%s.", line);
+    summary_add(out, "%s.", *line ? line : "Nothing to compare");
 }
 
 static void write_conditions(struct result *out, const struct result *base,
@@ -156,8 +157,9 @@ int results_compare(const struct result *base, const struct result *new, struct 
     write_counts(out, changes);
     write_conditions(out, base, new);
     *comparison = (struct comparison){0};
+    struct table *table = result_table(out, &changes_spec);
     FOR_EACH (change, changes) {
-        write_change(result_table(out, &changes_spec), change);
+        write_change(table, change);
         comparison->compared += isfinite(change->ratio);
         if (change->verdict == SLOWER)
             comparison->worst_slowdown = fmax(comparison->worst_slowdown, change->slowdown - 1);

@@ -82,6 +82,10 @@ static void read_range(struct named_figure *figure) {
 
 static void read_call(struct named_figure *figure) {
     read_summary(figure, "Name", "Num Calls", HOST_DRIFT);
+    // The mean of a few calls is mostly the first one's set-up.
+    figure->incidental = figure->count < 5;
+    if (figure->incidental)
+        figure->margin = INFINITY;
 }
 
 static const struct {

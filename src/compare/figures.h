@@ -18,6 +18,7 @@ struct named_figure {
     const char *unit;
     double drift, drift_floor; // between runs of the same code: as a fraction, and in `unit`
     double count;              // of calls or launches in a trace; NaN elsewhere
+    bool incidental;           // not worth a row, unless its twin is
     const char *remark;        // "wrong", "failed", "throttled" or NULL
 };
 

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from harness import DATA
 
 
 def timing(kernel, ns, margin=0.002, **more):
@@ -119,3 +120,16 @@ def test_names_stay_text(gpulap):
     for form, forbidden in [("text", "\x1b"), ("md", "<img"), ("csv", "\n=1+1")]:
         done = gpulap("compare", "a.json", "b.json", "--format", form, "--fail-slower=1%", code=1)
         assert forbidden not in done.stdout and "\x1b" not in done.stdout + done.stderr
+
+
+def test_a_trace_is_compared_by_kernel_and_by_frequent_call(gpulap):
+    trace = DATA / "training.gpulap"
+    saved = gpulap.result("report", trace)
+    slowed = max(saved["tables"]["cuda_gpu_kern_sum"], key=lambda row: row["Avg (ns)"])
+    slowed["Avg (ns)"] *= 3
+    (gpulap.folder / "new.json").write_text(json.dumps(saved))
+    found = gpulap.tables("compare", trace, "new.json")["changes"]
+    assert [row["name"] for row in found if row["verdict"] == "slower"] == [slowed["Name"]]
+    names = {row["name"] for row in found}
+    for call in saved["tables"]["cuda_api_sum"]:
+        assert (call["Name"] in names) == (call["Num Calls"] >= 5)

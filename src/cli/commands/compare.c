@@ -1,9 +1,9 @@
 #include "base/status.h"
 #include "base/util.h"
 #include "cli/command.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "compare/changes.h"
-#include "table/load.h"
 
 #include <math.h>
 
@@ -36,11 +36,6 @@ static int apply_limit(const struct result *result, struct comparison comparison
                 100 * comparison.worst_slowdown, 100 * limit);
 }
 
-static int load(const char *path, struct result *result) {
-    AUTO_CLOSE FILE *in = fopen(path, "r");
-    return in ? result_load(in, path, result) : fail(STATUS_INPUT, "cannot read %s", path);
-}
-
 static int run(const struct operands *operands) {
     if (operands->count != 2 || operands->program)
         return fail(STATUS_INPUT, "compare takes two result files: the base, then the new one");
@@ -49,13 +44,13 @@ static int run(const struct operands *operands) {
         TRY(read_limit(&limit));
     TRY(output_check("summary changes"));
     char **paths = operands->words;
-    AUTO_RESULT struct result base = {0};
-    AUTO_RESULT struct result new = {0};
-    TRY(load(paths[0], &base));
-    TRY(load(paths[1], &new));
+    AUTO_INPUT struct input base = {0};
+    AUTO_INPUT struct input new = {0};
+    TRY(input_open_result(paths[0], &base));
+    TRY(input_open_result(paths[1], &new));
     AUTO_RESULT struct result result = {0};
     struct comparison comparison;
-    if (results_compare(&base, &new, &result, &comparison))
+    if (results_compare(&base.result, &new.result, &result, &comparison))
         return fail(STATUS_INPUT, "cannot compare %s with %s: %s", paths[0], paths[1],
                     failure_message());
     TRY(output_finish(&result, "compare", output.format == FORMAT_CSV ? "changes" : NULL));
