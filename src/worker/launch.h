@@ -13,6 +13,11 @@ enum role {
     ROLE_OUTPUT,  // it starts poisoned, and the kernel must write all of it
 };
 
+// The byte that fills an output before a run. It makes a NaN of any real, and no likely integer.
+static inline unsigned char poison_for(enum element element) {
+    return element == ELEMENT_UNKNOWN || element_is_real(element) ? 0xff : 0xa5;
+}
+
 // Regions do not overlap. One may be a whole pool: checks split it where parameters point.
 struct region {
     char *name; // for messages; the stage frees it

@@ -3,6 +3,8 @@
 // A worker is a plain fork, which inherits its inputs. The parent must never start the driver.
 #pragma once
 
+#include "worker/device.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -40,14 +42,14 @@ int worker_run(struct worker *worker);
 void *worker_share(size_t bytes);
 void worker_unshare(void *memory, size_t bytes);
 
-// Whether Ctrl-C or SIGTERM came while a worker ran; both sides may ask. A worker that does not
-// return within a second of it is killed.
-bool worker_interrupted(void);
+// The signal, if Ctrl-C or SIGTERM came while a worker ran, or else 0; both sides may ask. A worker
+// that does not return within a second of it is killed, and its status is 128 + the signal.
+int worker_interrupted(void);
+
+bool in_worker(void);
 
 // The rest is for the worker's side.
 
-// Starts the driver, and makes the device's primary context current. Does nothing the second time.
-int worker_start_gpu(int device);
 // The parent kills the worker unless this is called again in time. 0 lifts the limit.
 void worker_limit(int64_t duration_ns);
 void worker_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));

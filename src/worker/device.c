@@ -1,0 +1,87 @@
+#include "worker/device.h"
+
+#include "base/util.h"
+#include "gpu/identity.h"
+#include "gpu/peaks.h"
+#include "worker/worker.h"
+
+#include <pthread.h>
+
+static int find_device(int ordinal, CUdevice *device) {
+    // A worker uses one stream, and a context with one queue is made in half the time.
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+    TRY(driver_start());
+    int count;
+    TRY_CU(cuDeviceGetCount, &count);
+    if (ordinal >= count)
+        return fail(STATUS_NO_GPU, "there is no GPU %d; this machine shows %d", ordinal, count);
+    return CHECK_CU(cuDeviceGet, device, ordinal);
+}
+
+static int describe(int ordinal, struct gpu_facts *facts) {
+    CUdevice device;
+    TRY(find_device(ordinal, &device));
+    AUTO_RESULT struct result identity = {0};
+    TRY(identify_gpu(&identity, device));
+    *facts = (struct gpu_facts){
+        .architecture =
+            10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+            device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .sms = device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+    snprintf(facts->name, sizeof facts->name, "%s", result_text(&identity, "gpu"));
+    snprintf(facts->driver, sizeof facts->driver, "%s", result_text(&identity, "driver"));
+    return STATUS_OK;
+}
+
+static int describe_job(void *ordinal, FILE *reply) {
+    struct gpu_facts facts;
+    TRY(describe(*(int *)ordinal, &facts));
+    fwrite(&facts, sizeof facts, 1, reply);
+    return STATUS_OK;
+}
+
+static int ask_worker(int ordinal, struct gpu_facts *facts) {
+    TRY(driver_load());
+    struct worker worker = {describe_job, &ordinal};
+    int status = worker_run(&worker);
+    if (!status)
+        memcpy(facts, worker.reply, sizeof *facts);
+    free(worker.reply);
+    return status == STATUS_SUBJECT ? STATUS_NO_GPU : status;
+}
+
+int gpu_describe(int device, struct gpu_facts *facts) {
+    static struct gpu_facts known;
+    static int known_device = -1;
+    if (device != known_device)
+        TRY(in_worker() ? describe(device, &known) : ask_worker(device, &known));
+    known_device = device;
+    *facts = known;
+    return STATUS_OK;
+}
+
+static void *create_context(void *device) {
+    CUcontext context;
+    CU(cuDevicePrimaryCtxRetain, &context, (CUdevice)(intptr_t)device);
+    return NULL;
+}
+
+int worker_wake_gpu(int device) {
+    CUdevice handle;
+    TRY(find_device(device, &handle));
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, create_context, (void *)(intptr_t)handle) == 0)
+        pthread_detach(thread);
+    return STATUS_OK;
+}
+
+int worker_start_gpu(int device) {
+    static CUcontext context;
+    CUdevice handle;
+    if (!context) {
+        TRY(find_device(device, &handle));
+        if (CHECK_CU(cuDevicePrimaryCtxRetain, &context, handle))
+            return fail(STATUS_NO_GPU, "cannot use the GPU: %s", failure_message());
+    }
+    return CHECK_CU(cuCtxSetCurrent, context);
+}

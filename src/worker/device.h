@@ -1,0 +1,19 @@
+// The GPU that workers use.
+#pragma once
+
+struct gpu_facts {
+    char name[256];
+    char driver[128];
+    int architecture; // 90 for sm_90
+    int sms;
+};
+
+// Any process may ask: one that is not a worker has a worker find out.
+int gpu_describe(int device, struct gpu_facts *facts);
+
+// The rest is for the worker's side.
+
+// Starts the driver, and has another thread create the context meanwhile.
+int worker_wake_gpu(int device);
+// Starts the driver, and makes the device's primary context current. It may be called again.
+int worker_start_gpu(int device);

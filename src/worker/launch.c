@@ -1,0 +1,183 @@
+#include "worker/launch.h"
+
+#include "base/containers.h"
+#include "gpu/peaks.h"
+#include "worker/worker.h"
+
+#include <inttypes.h>
+
+enum { MOST_ATTRIBUTES = 32, MOST_PARAMETERS = 1024, PORTABLE_CLUSTER = 8 };
+
+static unsigned function_attribute(CUfunction function, CUfunction_attribute attribute) {
+    int value = 0;
+    CU(cuFuncGetAttribute, &value, attribute, function);
+    return (unsigned)value;
+}
+
+static int check_sides(CUdevice device, const char *what, const unsigned sides[3],
+                       CUdevice_attribute first_limit) {
+    for (int i = 0; i < 3; i++) {
+        unsigned most = (unsigned)device_attribute(device, first_limit + i);
+        if (!sides[i] || sides[i] > most)
+            return fail(STATUS_SUBJECT, "illegal launch: %s.%c is %u, but must be from 1 to %u",
+                        what, 'x' + i, sides[i], most);
+    }
+    return STATUS_OK;
+}
+
+static int check_threads(CUdevice device, const struct launch *launch) {
+    uint64_t threads = volume(launch->shape.block);
+    unsigned most = (unsigned)device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    unsigned own = function_attribute(launch->function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    if (threads > most)
+        return fail(STATUS_SUBJECT,
+                    "illegal launch: a block of %" PRIu64 " threads, where the GPU allows %u",
+                    threads, most);
+    if (threads > own)
+        return fail(STATUS_SUBJECT,
+                    "illegal launch: a block of %" PRIu64 " threads, where the kernel's launch "
+                    "bounds or its %u registers allow %u",
+                    threads, function_attribute(launch->function, CU_FUNC_ATTRIBUTE_NUM_REGS), own);
+    return STATUS_OK;
+}
+
+static int allow_shared_memory(CUdevice device, const struct launch *launch) {
+    CUfunction_attribute limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    unsigned dynamic = launch->shape.shared_bytes;
+    if (dynamic <= function_attribute(launch->function, limit))
+        return STATUS_OK;
+    uint64_t all = function_attribute(launch->function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    all += dynamic;
+    int most = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    if (all > (uint64_t)most)
+        return fail(STATUS_SUBJECT,
+                    "illegal launch: %" PRIu64 " bytes of shared memory, where the GPU allows %d",
+                    all, most);
+    return CHECK_CU(cuFuncSetAttribute, launch->function, limit, (int)dynamic);
+}
+
+static int allow_cluster(const struct launch *launch) {
+    const struct shape *shape = &launch->shape;
+    uint64_t blocks = 1;
+    for (int i = 0; i < 3; i++) {
+        unsigned side = shape->cluster[i];
+        if (!side)
+            side =
+                function_attribute(launch->function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + i);
+        if (side && shape->grid[i] % side)
+            return fail(STATUS_SUBJECT,
+                        "illegal launch: grid.%c is %u, which is no multiple of the cluster's %u",
+                        'x' + i, shape->grid[i], side);
+        blocks *= side;
+    }
+    if (blocks > PORTABLE_CLUSTER)
+        TRY_CU(cuFuncSetAttribute, launch->function,
+               CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    return STATUS_OK;
+}
+
+static int check_cooperation(CUdevice device, const struct launch *launch) {
+    const struct shape *shape = &launch->shape;
+    int per_sm;
+    TRY_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &per_sm, launch->function,
+           (int)volume(shape->block), shape->shared_bytes);
+    int most = per_sm * device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    if (volume(shape->grid) > (uint64_t)most)
+        return fail(STATUS_SUBJECT,
+                    "illegal launch: a cooperative grid of %" PRIu64
+                    " blocks, where %d fit on the GPU at once",
+                    volume(shape->grid), most);
+    return STATUS_OK;
+}
+
+int launch_ready(const struct launch *launch, const struct stage *stage) {
+    CUdevice device;
+    TRY_CU(cuCtxGetDevice, &device);
+    TRY(check_sides(device, "block", launch->shape.block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X));
+    TRY(check_sides(device, "grid", launch->shape.grid, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X));
+    TRY(check_threads(device, launch));
+    TRY(allow_shared_memory(device, launch));
+    TRY(allow_cluster(launch));
+    if (launch->shape.cooperative)
+        TRY(check_cooperation(device, launch));
+    FOR_EACH (mirror, launch->mirrors) {
+        const struct region *region = &stage->regions[mirror->region];
+        TRY_CU(cuMemcpyDtoDAsync, mirror->address, region->address, region->bytes, NULL);
+    }
+    return STATUS_OK;
+}
+
+static unsigned list_attributes(const struct launch *launch, CUlaunchAttribute *list) {
+    const struct shape *shape = &launch->shape;
+    unsigned count = 0;
+    if (shape->cooperative)
+        list[count++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (shape->cluster[0])
+        list[count++] = (CUlaunchAttribute){
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            .value.clusterDim = {shape->cluster[0], shape->cluster[1], shape->cluster[2]}};
+    for (size_t i = 0; i < arrlenu(launch->attributes) && count < MOST_ATTRIBUTES; i++)
+        list[count++] = launch->attributes[i];
+    return count;
+}
+
+int launch_enqueue(const struct launch *launch, CUstream stream) {
+    const struct shape *shape = &launch->shape;
+    CUlaunchAttribute attributes[MOST_ATTRIBUTES];
+    CUlaunchConfig config = {shape->grid[0],      shape->grid[1],  shape->grid[2],
+                             shape->block[0],     shape->block[1], shape->block[2],
+                             shape->shared_bytes, stream,          attributes};
+    config.numAttrs = list_attributes(launch, attributes);
+    size_t count = arrlenu(launch->slots), bytes = arrlenu(launch->parameters);
+    bool each = count && count <= MOST_PARAMETERS;
+    void *pointers[MOST_PARAMETERS];
+    for (size_t i = 0; each && i < count; i++)
+        pointers[i] = launch->parameters + launch->slots[i].offset;
+    void *block[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->parameters,
+                     CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
+    CUresult result = CU(cuLaunchKernelEx, &config, launch->function, each ? pointers : NULL,
+                         each || !bytes ? NULL : block);
+    if (result != CUDA_SUCCESS)
+        return fail(STATUS_SUBJECT, "illegal launch: %s (%s)", driver_error_text(result),
+                    driver_error_name(result));
+    return STATUS_OK;
+}
+
+static const char *likely_cause(CUresult fault) {
+    switch (fault) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+        return "; look at the buffers' sizes, the indices and the dynamic shared memory";
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+        return "; a pointer or an index is no multiple of the access's width";
+    case CUDA_ERROR_LAUNCH_FAILED:
+        return "; a grid that synchronises needs --cooperative";
+    default:
+        return "";
+    }
+}
+
+int launch_run(const struct launch *launch, int64_t timeout_ns) {
+    TRY_CU(cuCtxSynchronize); // so that the limit is the kernel's alone
+    TRY(launch_enqueue(launch, NULL));
+    worker_limit(timeout_ns);
+    CUresult result = CU(cuCtxSynchronize);
+    worker_limit(0);
+    if (result != CUDA_SUCCESS)
+        return fail(STATUS_SUBJECT, "it faulted: %s (%s)%s", driver_error_text(result),
+                    driver_error_name(result), likely_cause(result));
+    return STATUS_OK;
+}
+
+void launch_clear(struct launch *launch) {
+    arrfree(launch->parameters);
+    arrfree(launch->slots);
+    arrfree(launch->attributes);
+    arrfree(launch->mirrors);
+}
+
+void stage_clear(struct stage *stage) {
+    FOR_EACH (region, stage->regions)
+        free(region->name);
+    arrfree(stage->regions);
+}
