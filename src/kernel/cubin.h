@@ -35,6 +35,7 @@ struct cubin_variable {
     bool constant;    // __constant__, not __device__
     bool initialised; // to something other than zeros
     char *points_to;  // the symbol whose address it starts with, or NULL
+    uint64_t place;   // its section and offset
 };
 
 // Owns all that it points to.

@@ -30,3 +30,5 @@ const char *element_name(enum element element);
 // From a type as the demangler spells it: "float const*", "__half2", "c10::BFloat16". A vector
 // gives the type of its lanes.
 enum element element_from_type(const char *type);
+// 4 for "float4", and 1 for a type that is no vector.
+size_t element_lanes(const char *type);

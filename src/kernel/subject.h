@@ -6,17 +6,19 @@
 #pragma once
 
 #include "kernel/compile.h"
-#include "kernel/shape.h"
+#include "kernel/scope.h"
+#include "kernel/shape_texts.h"
 #include "worker/launch.h"
 
 // The command line, as typed. Lists are stb_ds arrays; an option that was not given is NULL.
 struct subject_request {
+    const char *command;   // for messages
     const char *file;      // the source kind has these two
     const char **bindings; // NAME=VALUE
     char **program;        // and the program kind has this, which ends with NULL
     const char **kernels;  // -k
-    const char *grid, *threads, *block, *shared, *cluster;
-    bool cooperative;
+    const char *reference; // --ref
+    struct shape_texts shape;
     struct compile_options compile; // subject_architecture() fills in a missing architecture
     int64_t device;
     int64_t timeout_ns; // for one launch
@@ -32,7 +34,11 @@ struct entry {
     size_t problem;            // counted from 0; the entries of one problem are adjacent
     bool reference;            // the other entries of its problem must compute what it does
     struct shape shape;
-    void *detail; // the kind's own
+    void *detail;       // the kind's own
+    const char *caveat; // added to the reason if the entry, as it is, faults; or NULL
+    // The source kind sets these, which the entry does not own.
+    const char *pattern;   // the -k that chose it
+    const char **settings; // a sweep's NAME=VALUE, which come before the bindings; stb_ds array
 };
 
 struct subject;
@@ -63,6 +69,7 @@ struct subject {
     struct subject_request request;
     struct entry *entries;    // stb_ds array
     struct refusal *refusals; // stb_ds array; each becomes a failed row
+    char **remarks;           // stb_ds array of sentences for the summary
     int toolkit;              // of nvcc, if it was used
     void *state;              // the kind's own
 };
@@ -78,9 +85,19 @@ void subject_close(struct subject *subject);
 int source_subject_open(struct subject *subject);
 int program_subject_open(struct subject *subject); // in src/replay
 
+// Refuses a file that cannot be read and values that are wrong whatever the kernel. Needs no GPU.
+int source_subject_check(const struct subject_request *request);
+
 // Makes sure that request.compile names an architecture: that of the GPU, unless one was given.
 int subject_architecture(struct subject *subject);
 
-// In a fresh worker: starts the GPU, loads the entry's problem and prepares its launch.
+// The scope of the request's expressions. `source` may be NULL.
+struct scope request_scope(const struct subject_request *request, const struct source *source);
+
+// Applies the request's --grid, --block and so on, and then those in the entry's pattern, to the
+// shape that the entry has: a captured one, or zeros.
+int entry_shape(const struct subject_request *request, struct scope *scope, struct entry *entry);
+
+// In a fresh worker: starts the GPU, loads the problem and, unless it is NULL, prepares the launch.
 int subject_stage(const struct subject *subject, const struct entry *entry, struct stage *stage,
                   struct launch *launch);

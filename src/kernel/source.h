@@ -1,0 +1,55 @@
+// A user's file with the headers of their own that it includes, and copies in which definitions are
+// changed. A compiler's -D cannot do that: the file's own definition wins over it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+// Where a file names another of the same source.
+struct inclusion {
+    size_t offset, length; // of the name, with its quotes
+    size_t file;
+};
+
+struct source_file {
+    char *path, *real_path;
+    char *text; // without a byte order mark or carriage returns
+    struct inclusion *inclusions;
+};
+
+struct source {
+    struct source_file *files; // stb_ds array; the first is the one that the user named
+    uint64_t hash;
+};
+
+// The source is to be cleared even if this fails.
+int source_read(const char *path, const char **include_folders, struct source *source);
+void source_clear(struct source *source);
+
+#define AUTO_SOURCE __attribute__((cleanup(source_clear)))
+
+// What the source does with a name, from the least to the most.
+enum name_use {
+    NAME_ABSENT,
+    NAME_UNDEFINED,      // it is used, and left for a -D to define
+    NAME_DECLARED,       // as a variable or a parameter
+    NAME_LOCAL_CONSTANT, // with a value, between braces
+    NAME_DEFINED,        // as a macro, or as a constant or type outside braces
+};
+
+enum name_use source_use(const struct source *source, const char *name);
+// The text that the source defines the name as, which the caller frees. NULL if it has no
+// definition, or several that differ.
+char *source_value(const struct source *source, const char *name);
+
+enum copy_mode {
+    COPY_WHOLE,
+    COPY_DIRECTIVES, // the preprocessor's lines alone, and then an #undef for each macro
+    COPY_NESTED,     // to stand in a namespace beside other copies; ends with those #undefs too
+};
+
+// Writes one file with `defines` (NAME or NAME=VALUE, an stb_ds array) in force. Its lines keep
+// their numbers, under the name `shown`, and it includes file N of the source as "gpulap_N.h".
+void source_copy(FILE *out, const struct source *source, size_t file, const char **defines,
+                 const char *shown, enum copy_mode mode);
