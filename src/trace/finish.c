@@ -20,13 +20,14 @@ static void drop_inner_calls(struct trace *trace) {
 }
 
 // The slot that holds, or would hold, the call with this span's process and correlation. Runs of
-// correlations share a cache line, since they are looked up in about the order of their numbers.
+// correlations stay side by side, since they are looked up in about the order of their numbers.
 static uint32_t *find_slot(const struct trace *trace, uint32_t *slots, size_t mask,
                            const struct span *span) {
+    enum { RUN = 4096 };
     uint32_t process = site_of(trace, span)->process;
-    uint64_t mixed = ((uint64_t)process << 32 | span->correlation / 16) * 0x9e3779b97f4a7c15;
+    uint64_t mixed = ((uint64_t)process << 32 | span->correlation / RUN) * 0x9e3779b97f4a7c15;
     size_t step = (mixed >> 20 & mask) | 1;
-    for (size_t at = (mixed >> 32) * 16 + span->correlation % 16;; at += step) {
+    for (size_t at = (mixed >> 36) + span->correlation % RUN;; at += step) {
         uint32_t *slot = &slots[at & mask];
         if (*slot == NO_INDEX || (trace->calls[*slot].correlation == span->correlation &&
                                   site_of(trace, &trace->calls[*slot])->process == process))

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 
-enum { BUCKETS = 256, FEW = 48 };
+enum { BUCKETS = 2048, FEW = 16 };
 
 static int compare(const void *first, const void *second) {
     const struct span *a = first, *b = second;
@@ -25,15 +25,17 @@ static void insertion_sort(struct span *spans, size_t count) {
 }
 
 // Moves each span to the bucket of its start, and gives the buckets' ends.
-static void distribute(struct span *spans, size_t count, int64_t least, int shift, size_t *ends) {
+static void distribute(struct span *spans, size_t count, int64_t least, int shift, size_t buckets,
+                       size_t *ends) {
     size_t next[BUCKETS];
+    memset(ends, 0, buckets * sizeof *ends);
     for (size_t i = 0; i < count; i++)
         ends[(uint64_t)(spans[i].start_ns - least) >> shift]++;
-    for (size_t bucket = 0, total = 0; bucket < BUCKETS; bucket++) {
+    for (size_t bucket = 0, total = 0; bucket < buckets; bucket++) {
         next[bucket] = total;
         ends[bucket] = total += ends[bucket];
     }
-    for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
+    for (size_t bucket = 0; bucket < buckets; bucket++) {
         while (next[bucket] < ends[bucket]) {
             struct span span = spans[next[bucket]];
             size_t *home = &next[(uint64_t)(span.start_ns - least) >> shift];
@@ -61,11 +63,11 @@ void spans_sort(struct span *spans, size_t count) {
         qsort(spans, count, sizeof *spans, compare);
         return;
     }
+    size_t buckets = MIN(BUCKETS, count / 2), ends[BUCKETS];
     int shift = 0;
-    while ((uint64_t)(most - least) >> shift >= BUCKETS)
+    while ((uint64_t)(most - least) >> shift >= buckets)
         shift++;
-    size_t ends[BUCKETS] = {0};
-    distribute(spans, count, least, shift, ends);
-    for (size_t bucket = 0, first = 0; bucket < BUCKETS; first = ends[bucket++])
+    distribute(spans, count, least, shift, buckets, ends);
+    for (size_t bucket = 0, first = 0; bucket < buckets; first = ends[bucket++])
         spans_sort(spans + first, ends[bucket] - first);
 }

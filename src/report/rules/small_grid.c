@@ -10,14 +10,18 @@ static double product(const uint32_t size[3]) {
     return (double)size[0] * size[1] * size[2];
 }
 
-// For each of trace->work, whether another kernel shared its GPU for a good part of its time.
+// For each of trace->work, whether another kernel shared its GPU for a good part of its time, or
+// it waited for managed memory.
 static bool *find_overlaps(const struct trace *trace) {
     bool *overlaps = XCNEWVEC(bool, arrlenu(trace->work));
     AUTO_FREE const struct span **running = XCNEWVEC(const struct span *, arrlenu(trace->gpus));
     FOR_EACH (work, trace->work) {
-        if (site_of(trace, work)->kind != SITE_KERNEL)
+        const struct site *site = site_of(trace, work);
+        const struct span **other = &running[site->gpu];
+        if (site->copy >= COPY_MIGRATION_TO_DEVICE && *other && (*other)->end_ns > work->start_ns)
+            overlaps[*other - trace->work] = true;
+        if (site->kind != SITE_KERNEL)
             continue;
-        const struct span **other = &running[site_of(trace, work)->gpu];
         int64_t shared_ns = *other ? MIN((*other)->end_ns, work->end_ns) - work->start_ns : 0;
         if (4 * shared_ns > duration_ns(work))
             overlaps[work - trace->work] = true;
