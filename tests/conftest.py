@@ -19,6 +19,16 @@ def plain(tmp_path, cache):
     return Gpulap(BUILDS[0], tmp_path, cache)
 
 
+@pytest.fixture
+def faked(gpulap):
+    """The command under the fake driver and CUPTI, whose program is `faked.program`."""
+    folder = gpulap.build / "fake"
+    gpulap.env["LD_LIBRARY_PATH"] = str(folder)
+    gpulap.env["GPULAP_CUPTI"] = str(folder / "libcupti.so.13")
+    gpulap.program = folder / "fake_program"
+    return gpulap
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -1,0 +1,124 @@
+// As much of CUPTI's activity API as the recorder uses. With FAKE_SUBSCRIBED set, another profiler
+// has come first.
+#include "fake_cupti.h"
+
+#include "base/util.h"
+
+#include <cupti.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters, readability-inconsistent-declaration-parameter-name)
+
+union record {
+    CUpti_ActivityAPI call;
+    CUpti_ActivityKernel9 kernel;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc complete;
+static bool enabled[CUPTI_ACTIVITY_KIND_COUNT], unfinished;
+static uint8_t *buffer;
+static size_t capacity, used;
+static _Atomic size_t dropped;
+
+static void hand_over(void) {
+    if (buffer)
+        complete(NULL, 0, buffer, capacity, used);
+    buffer = NULL;
+    used = 0;
+    unfinished = false;
+}
+
+static void add(union record record) {
+    if (!enabled[record.call.kind])
+        return;
+    if (used + sizeof record > capacity)
+        hand_over();
+    if (!buffer)
+        request(&buffer, &capacity, &(size_t){0});
+    memcpy(buffer + used, &record, sizeof record);
+    used += sizeof record;
+}
+
+void fake_launch(const char *name, int64_t shift_ns, int64_t duration_ns) {
+    static uint32_t correlation;
+    pthread_mutex_lock(&mutex);
+    uint64_t now = (uint64_t)now_ns(), start = duration_ns ? now + shift_ns : 0;
+    add((union record){.call = {CUPTI_ACTIVITY_KIND_RUNTIME, .cbid = 1, .start = now,
+                                .end = now + 1, .threadId = getpid(),
+                                .correlationId = ++correlation}});
+    add((union record){.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = start,
+                                  .end = start + duration_ns, .name = name,
+                                  .correlationId = correlation}});
+    unfinished |= !duration_ns;
+    pthread_mutex_unlock(&mutex);
+}
+
+void fake_drop(int records) {
+    dropped += (size_t)records;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t forced) {
+    pthread_mutex_lock(&mutex);
+    if (forced || !unfinished)
+        hand_over();
+    pthread_mutex_unlock(&mutex);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t bytes, CUpti_Activity **record) {
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof(union record) : records;
+    *record = (CUpti_Activity *)next;
+    return next < records + bytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count) {
+    *count = atomic_exchange(&dropped, 0);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
+                                           CUpti_BuffersCallbackCompleteFunc on_complete) {
+    request = on_request;
+    complete = on_complete;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    enabled[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    enabled[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc call, void *data) {
+    return getenv("FAKE_SUBSCRIBED") ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                                     : CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
+    *name = "cudaLaunchKernel_v7000";
+    return id == 1 ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    *version = 130000;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
+    return CUPTI_SUCCESS;
+}
+
+// NOLINTEND(misc-unused-parameters, readability-inconsistent-declaration-parameter-name)

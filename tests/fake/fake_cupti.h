@@ -1,0 +1,9 @@
+// How the fake program makes the fake CUPTI record something.
+#pragma once
+
+#include <stdint.h>
+
+// A cudaLaunchKernel call and its kernel, if those kinds are on. The kernel starts `shift_ns` from
+// now; one whose duration is 0 never finishes.
+void fake_launch(const char *name, int64_t shift_ns, int64_t duration_ns);
+void fake_drop(int records);

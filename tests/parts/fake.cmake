@@ -1,0 +1,8 @@
+add_library(fake_driver SHARED fake/driver.c)
+add_library(fake_cupti SHARED fake/cupti.c)
+add_executable(fake_program fake/program.c)
+target_link_libraries(fake_program fake_driver fake_cupti)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
+set_target_properties(fake_driver fake_cupti fake_program PROPERTIES C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fake RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fake)
