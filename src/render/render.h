@@ -1,6 +1,7 @@
 // Tables out, in each format. Renderers leave write errors on the stream for the caller to check.
 #pragma once
 
+#include "base/text.h"
 #include "table/result.h"
 
 #include <stdio.h>
@@ -25,6 +26,8 @@ size_t view_rows(const struct view *view, const struct table *table);
 double rounded(struct cell cell, const struct column *column);
 // A number in full, as CSV and Markdown show it.
 void write_number(FILE *out, struct cell cell, const struct column *column);
+// The same in units that a person can read, as text and the report page show it.
+struct label format_number(struct cell cell, const struct column *column);
 
 typedef void renderer(FILE *out, const struct view *view);
 

@@ -9,7 +9,7 @@
 
 enum { GAP = 2, ROOMY_TEXT_WIDTH = 32, LEAST_TEXT_WIDTH = 12 };
 
-static struct label format_number(struct cell cell, const struct column *column) {
+struct label format_number(struct cell cell, const struct column *column) {
     double value = cell_number(cell);
     struct label label;
     switch (column->unit) {

@@ -83,10 +83,10 @@ static int read_epoch(struct stored_row *row, void *argument) {
 
 static int read_duration(struct stored_row *row, void *argument) {
     struct import *import = argument;
-    int64_t duration_ns = stored_number(row, 0, 0);
-    if (duration_ns > 0 && import_time_is_possible(import, 0) &&
-        import_time_is_possible(import, duration_ns)) {
-        trace_add_run(import->trace, import->epoch_ns, import->epoch_ns + duration_ns);
+    int64_t start_ns = stored_number(row, 1, 0), end_ns = start_ns + stored_number(row, 0, 0);
+    if (end_ns > start_ns && import_time_is_possible(import, start_ns) &&
+        import_time_is_possible(import, end_ns)) {
+        trace_add_run(import->trace, import->epoch_ns + start_ns, import->epoch_ns + end_ns);
         import->has_bounds = true;
     }
     return STATUS_OK;
@@ -198,7 +198,7 @@ int import_descriptions(struct import *import) {
     } tables[] = {
         {"StringIds", "!id !value", read_string},
         {"TARGET_INFO_SESSION_START_TIME", "utcEpochNs", read_epoch},
-        {"ANALYSIS_DETAILS", "duration", read_duration},
+        {"ANALYSIS_DETAILS", "duration windowStart", read_duration},
         {"GPULAP_RUN", "program driver toolkit windowed sparse", read_run},
         {"GPULAP_DAMAGE", "message", read_damage},
         {"GPULAP_PROCESSES",

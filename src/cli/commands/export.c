@@ -1,0 +1,106 @@
+// gpulap export: a result in the format that the output's ending names.
+#include "export/export.h"
+#include "base/new_file.h"
+#include "base/status.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "export/html/html.h"
+#include "report/report.h"
+
+#include <sys/stat.h>
+
+static const struct option_spec options[] = {
+    {"output", 'o', OPTION_TEXT, &output.save_path, "FILE",
+     "The file to write: .html, .pftrace, .json or .sqlite"},
+    {"force", 'f', OPTION_FLAG, &output.force, NULL, "Replace it if it exists"},
+};
+
+static const struct option_group writing = OPTION_GROUP("Writing", options);
+
+static const struct export_format {
+    const char *ending;
+    int (*write_trace)(FILE *out, const struct trace *trace); // NULL for the page
+} formats[] = {
+    {".html", NULL},
+    {".htm", NULL},
+    {".pftrace", export_perfetto},
+    {".json", export_chrome},
+    {".sqlite", export_sqlite},
+    {".perfetto-trace", export_perfetto},
+};
+
+struct job {
+    const struct export_format *format;
+    struct input *input;
+};
+
+static const struct export_format *format_of(const char *path) {
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(formats); i++)
+        if (strcasecmp(ending, formats[i].ending) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+static int write_job(FILE *out, void *argument) {
+    const struct job *job = argument;
+    struct input *input = job->input;
+    if (job->format->write_trace)
+        return job->format->write_trace(out, &input->trace);
+    if (!input->is_trace)
+        return export_html(out, &input->result, NULL);
+    report_build(&input->trace, report_usual_tables(&input->trace), &input->result);
+    report_build(&input->trace, "nvtx_gpu_proj_sum cuda_kern_exec_sum", &input->result);
+    return export_html(out, &input->result, &input->trace);
+}
+
+// An export holds less than its source, so not even -f may replace that.
+static int check_output(const struct operands *operands, const char *path) {
+    struct stat target, source;
+    for (size_t i = 0; i < operands->count && stat(path, &target) == 0; i++)
+        if (stat(operands->words[i], &source) == 0 && source.st_dev == target.st_dev &&
+            source.st_ino == target.st_ino)
+            return fail(STATUS_INPUT, "%s is one of the inputs; choose another name", path);
+    return new_file_check(path, output.force);
+}
+
+static int run(const struct operands *operands) {
+    const char *path = output.save_path;
+    if (!operands->count || operands->program || !path)
+        return fail(STATUS_INPUT, "export needs a result and an output, as in: "
+                                  "gpulap export run.gpulap -o run.html");
+    AUTO_INPUT struct input input = {0};
+    struct job job = {format_of(path), &input};
+    if (!job.format)
+        return fail(STATUS_INPUT, "%s must end in .html, .pftrace, .json or .sqlite", path);
+    TRY(check_output(operands, path));
+    TRY(input_open(operands->words, operands->count, &input));
+    if (!input.is_trace && job.format->write_trace)
+        return fail(STATUS_INPUT, "%s is not a trace, so it can only be exported to .html",
+                    operands->words[0]);
+    FOR_EACH (sentence, input.trace.damage)
+        notice("%s", *sentence);
+    progress("Writing %s", path);
+    int status = new_file_write(path, output.force, write_job, &job);
+    progress_clear();
+    return status;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .place = 30,
+    .summary = "Write a result as a web page, or a trace for Perfetto, Chrome or SQL",
+    .usage = "FILE... -o OUTPUT [OPTIONS]",
+    .description =
+        "The output's ending picks the format. Any result can become .html: one page that works "
+        "offline, with the findings, sortable tables, and a timeline or charts.\n"
+        "A trace can also become .pftrace (Perfetto's protobuf), .json (Chrome's trace events) or "
+        ".sqlite (Nsight Systems' schema). Several traces are merged. It needs no GPU.",
+    .examples = "gpulap export run.gpulap -o run.html\n"
+                "gpulap export run.*.gpulap --from 2s --to 3s -o step.pftrace\n"
+                "gpulap export run.gpulap -o run.sqlite",
+    .groups = {&writing, &filter_options},
+    .run = run,
+};

@@ -1,0 +1,145 @@
+// Chrome's trace event format. It knows only threads, so each lane is one.
+#include "base/status.h"
+#include "export/export.h"
+#include "export/tracks.h"
+
+#include <inttypes.h>
+
+enum { FLAGS = JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_COMPACT, LANES_PER_TRACK = 64 };
+
+// Above the pids in use, since viewers take a thread of a process's number for its main one.
+enum { FIRST_TID = 1 << 23 };
+
+// Whatever repeats is formatted once, on first use.
+struct writer {
+    FILE *out;
+    const struct tracks *tracks;
+    char **names;   // by string
+    char **details; // by site
+    char ***lanes;  // by track, an stb_ds array of the text that gives an event its pid and tid
+    uint32_t next_tid;
+    uint64_t *arrows;
+};
+
+static char *dump(json_t *value) {
+    char *text = json_dumps(value, FLAGS);
+    json_decref(value);
+    return text;
+}
+
+static void put(struct writer *writer, const char *text) {
+    fputs_unlocked(text, writer->out);
+}
+
+// printf would take most of the export's time.
+static void put_number(struct writer *writer, const char *before, uint64_t value, int decimals) {
+    char digits[24], *end = digits + sizeof digits, *at = end;
+    for (int place = 0; value || place <= decimals; place++, value /= 10) {
+        if (decimals && place == decimals)
+            *--at = '.';
+        *--at = (char)('0' + value % 10);
+    }
+    put(writer, before);
+    fwrite_unlocked(at, 1, (size_t)(end - at), writer->out);
+}
+
+static void put_microseconds(struct writer *writer, const char *before, int64_t time_ns) {
+    put_number(writer, before, (uint64_t)time_ns, 3);
+}
+
+static void describe(FILE *out, const char *kind, const char *place, const char *name,
+                     uint64_t order) {
+    AUTO_FREE char *quoted = dump(json_string(name));
+    fprintf(out, ",\n{\"ph\":\"M\",\"name\":\"%s_name\"%s,\"args\":{\"name\":%s}}", kind, place,
+            quoted);
+    fprintf(out,
+            ",\n{\"ph\":\"M\",\"name\":\"%s_sort_index\"%s,\"args\":{\"sort_index\":%" PRIu64 "}}",
+            kind, place, order);
+}
+
+static const char *place_of(struct writer *writer, const struct placed_span *placed) {
+    char ***lanes = &writer->lanes[placed->track];
+    if (placed->lane == arrlenu(*lanes)) {
+        const struct track *track = &writer->tracks->list[placed->track];
+        arrput(*lanes, xasprintf(",\"pid\":%d,\"tid\":%u", writer->tracks->pids[track->process],
+                                 writer->next_tid++));
+        AUTO_FREE char *further = xasprintf("%s, lane %u", track->name, placed->lane + 1);
+        describe(writer->out, "thread", arrlast(*lanes), placed->lane ? further : track->name,
+                 (uint64_t)placed->track * LANES_PER_TRACK +
+                     MIN(placed->lane, LANES_PER_TRACK - 1));
+    }
+    return (*lanes)[placed->lane];
+}
+
+static void put_arrow(struct writer *writer, const char *phase, uint64_t arrow, const char *place,
+                      int64_t time_ns) {
+    put(writer, phase);
+    put(writer, place);
+    put_number(writer, ",\"name\":\"launch\",\"cat\":\"launch\",\"id\":", arrow, 0);
+    put_microseconds(writer, ",\"ts\":", time_ns);
+    put(writer, "}");
+}
+
+static void put_event(struct writer *writer, const struct placed_span *placed, const char *place) {
+    const struct site *site = placed->site;
+    char **name = &writer->names[site->label], **details = &writer->details[placed->span->site];
+    if (!*name)
+        *name = dump(json_string(trace_string(writer->tracks->trace, site->label)));
+    if (!*details) {
+        AUTO_FREE char *arguments = dump(site_details(site));
+        *details = xasprintf(",\"cat\":\"%s\",\"args\":%s}", site_category(site), arguments);
+    }
+    put(writer, site->kind == SITE_MARK ? ",\n{\"ph\":\"i\",\"s\":\"t\",\"name\":"
+                                        : ",\n{\"ph\":\"X\",\"name\":");
+    put(writer, *name);
+    put(writer, place);
+    put_microseconds(writer, ",\"ts\":", placed->span->start_ns);
+    if (site->kind != SITE_MARK)
+        put_microseconds(writer, ",\"dur\":", duration_ns(placed->span));
+    put(writer, *details);
+}
+
+static bool write_span(const struct placed_span *placed, void *argument) {
+    struct writer *writer = argument;
+    const char *place = place_of(writer, placed);
+    int64_t start_ns = placed->span->start_ns;
+    put_event(writer, placed, place);
+    arrows_from(writer->tracks, placed, &writer->arrows);
+    FOR_EACH (arrow, writer->arrows)
+        put_arrow(writer, ",\n{\"ph\":\"s\"", *arrow, place, start_ns);
+    uint64_t arrow = arrow_to(writer->tracks, placed);
+    if (arrow)
+        put_arrow(writer, ",\n{\"ph\":\"f\",\"bp\":\"e\"", arrow, place, start_ns);
+    return !ferror_unlocked(writer->out);
+}
+
+static void free_texts(char **texts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        free(texts[i]);
+}
+
+int export_chrome(FILE *out, const struct trace *trace) {
+    AUTO_TRACKS struct tracks tracks = tracks_of(trace);
+    AUTO_FREE char **names = XCNEWVEC(char *, trace_string_count(trace));
+    AUTO_FREE char **details = XCNEWVEC(char *, arrlenu(trace->sites));
+    AUTO_FREE char ***lanes = XCNEWVEC(char **, arrlenu(tracks.list));
+    struct writer writer = {out, &tracks, names, details, lanes, FIRST_TID};
+    // With this first event, every other one can start with its comma.
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"gpulap\","
+          "\"pid\":0,\"args\":{\"version\":\"" GPULAP_VERSION "\"}}",
+          out);
+    for (size_t i = 0; i < arrlenu(trace->processes); i++) {
+        AUTO_FREE char *place = xasprintf(",\"pid\":%d", tracks.pids[i]);
+        describe(out, "process", place, tracks.process_names[i], i);
+    }
+    tracks_visit(&tracks, write_span, &writer);
+    fputs("\n]}\n", out);
+    free_texts(names, trace_string_count(trace));
+    free_texts(details, arrlenu(trace->sites));
+    for (size_t i = 0; i < arrlenu(tracks.list); i++) {
+        free_texts(lanes[i], arrlenu(lanes[i]));
+        arrfree(lanes[i]);
+    }
+    arrfree(writer.arrows);
+    return STATUS_OK;
+}

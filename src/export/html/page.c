@@ -1,0 +1,129 @@
+#include "export/html/html.h"
+
+#include "base/status.h"
+#include "base/text.h"
+#include "render/render.h"
+
+// With the timeline in base 64 and the scripts, a trace's page stays below 10 MB.
+enum { TIMELINE_BYTES = 6200000, TRACE_TABLES_BYTES = 1200000, RESULT_TABLES_BYTES = 6000000 };
+
+extern const char page_css[], page_js[], timeline_data_js[], timeline_js[], charts_js[],
+    heat_map_js[], chart_library_js[], chart_library_licence[];
+
+// The tables that charts.js and heat_map.js draw.
+#define CHARTED "timings samples probes changes"
+
+// Nothing can be fetched or sent, even if some text were ever taken for markup.
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
+    "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
+    "script-src 'unsafe-inline'; style-src 'unsafe-inline'; base-uri 'none'; form-action "
+    "'none'\">\n";
+
+static void write_title(FILE *out, const struct result *result) {
+    const char *command = result_text(result, "command"), *program = result_text(result, "program");
+    fputs("gpulap ", out);
+    html_text(out, command ? command : "result");
+    fputs(program ? ": " : "", out);
+    html_text(out, program ? program : "");
+}
+
+static void write_header(FILE *out, const struct result *result) {
+    fputs("<header><h1>", out);
+    write_title(out, result);
+    fputs("</h1><dl>", out);
+    const char *key;
+    json_t *value;
+    json_object_foreach (result->context, key, value) {
+        if (!json_is_string(value) || in_word_list("command program shown", key, strlen(key)))
+            continue;
+        fputs("<div><dt>", out);
+        html_text(out, key);
+        fputs("<dd>", out);
+        html_text(out, json_string_value(value));
+        fputs("</div>", out);
+    }
+    fputs("</dl>\n", out);
+    const struct table *summary = result_find(result, "summary");
+    for (size_t row = 0; summary && row < summary->row_count; row++) {
+        fputs("<p>", out);
+        html_text(out, table_text(summary, row, "message"));
+        fputs("</p>\n", out);
+    }
+    fputs("</header>\n", out);
+}
+
+static bool is_among(const struct table *table, const char *names) {
+    return in_word_list(names, table->spec->name, strlen(table->spec->name));
+}
+
+static void write_body(FILE *out, const struct result *result, bool timeline) {
+    size_t budget_bytes =
+        (timeline ? TRACE_TABLES_BYTES : RESULT_TABLES_BYTES) / MAX(result->table_count, 1);
+    write_header(out, result);
+    fputs("<main>\n", out);
+    if (result_find(result, "findings"))
+        html_table(out, result_find(result, "findings"), budget_bytes);
+    fputs("<div id=figures></div>\n", out);
+    for (size_t i = 0; i < result->table_count; i++)
+        if (result->tables[i].row_count && !is_among(&result->tables[i], "summary findings"))
+            html_table(out, &result->tables[i], budget_bytes);
+    fputs("</main>\n", out);
+}
+
+static void write_script(FILE *out, const char *code) {
+    fprintf(out, "<script>\n%s</script>\n", code);
+}
+
+static void write_charts(FILE *out, const struct result *result) {
+    struct view view = {.context = result->context};
+    for (size_t i = 0; i < result->table_count; i++)
+        if (result->tables[i].row_count && is_among(&result->tables[i], CHARTED))
+            view.tables[view.table_count++] = &result->tables[i];
+    if (!view.table_count)
+        return;
+    AUTO_FREE char *json = NULL;
+    size_t bytes;
+    FILE *memory = open_memstream(&json, &bytes);
+    render_json(memory, &view);
+    fclose(memory);
+    fputs("<script id=result type=application/json>", out);
+    for (const char *at = json; *at; at++)
+        (void)(*at == '<' ? fputs("\\u003c", out) : fputc_unlocked(*at, out));
+    fputs("</script>\n<footer><details><summary>The charts are drawn by Chart.js</summary><pre>",
+          out);
+    FOR_EACH_LINE (line, length, chart_library_licence) {
+        AUTO_FREE char *text = xstrndup(line, (size_t)length);
+        html_text(out, text);
+        fputc('\n', out);
+    }
+    fputs("</pre></details></footer>\n", out);
+    write_script(out, chart_library_js);
+    write_script(out, heat_map_js);
+    write_script(out, charts_js);
+}
+
+int export_html(FILE *out, const struct result *result, const struct trace *trace) {
+    fprintf(out, "%s<title>", head);
+    write_title(out, result);
+    fprintf(out, "</title>\n<style>\n%s</style>\n", page_css);
+    // The tables measure themselves with ftell(), which a pipe would not answer.
+    AUTO_FREE char *body = NULL;
+    size_t bytes;
+    FILE *memory = open_memstream(&body, &bytes);
+    write_body(memory, result, trace != NULL);
+    fclose(memory);
+    fwrite(body, 1, bytes, out);
+    write_script(out, page_js);
+    write_charts(out, result);
+    if (trace) {
+        fputs("<script id=spans type=text/plain>", out);
+        html_timeline(out, trace, TIMELINE_BYTES);
+        fputs("</script>\n", out);
+        write_script(out, timeline_data_js);
+        write_script(out, timeline_js);
+    }
+    fputs("</html>\n", out);
+    return STATUS_OK;
+}

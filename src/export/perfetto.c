@@ -1,0 +1,179 @@
+// Perfetto's protobuf. Its reader sorts the packets and keeps the order of ties, so a span's end
+// can follow its beginning at once.
+#include "base/status.h"
+#include "export/export.h"
+#include "export/tracks.h"
+#include "perfetto.pb-c.h"
+
+enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
+
+struct writer {
+    FILE *out;
+    const struct tracks *tracks;
+    bool started;
+    uint8_t *packed;
+    bool *named; // by string
+    bool categories[SITE_KIND_COUNT];
+    struct {
+        char *key;
+        uint64_t value;
+    } * detail_names;
+    struct details {
+        bool known;
+        ProtobufCBinaryData *list;
+    } * details;      // by site
+    uint64_t **lanes; // by track, an stb_ds array of Perfetto's track ids
+    uint64_t last_id;
+    uint64_t *arrows;
+};
+
+// `most_bytes` bounds all that the packet holds beyond a few numbers. Asking protobuf-c for the
+// exact size would double the time.
+static void write_packet(struct writer *writer, Pf__Packet *packet, size_t most_bytes) {
+    enum { NUMBERS_BYTES = 256 };
+    packet->sequence = 1;
+    packet->has_sequence_flags = true;
+    packet->sequence_flags = writer->started ? NEEDS_STATE : STATE_CLEARED;
+    writer->started = true;
+    Pf__Trace trace = PF__TRACE__INIT;
+    trace.packet = packet;
+    arrsetcap(writer->packed, most_bytes + NUMBERS_BYTES);
+    fwrite_unlocked(writer->packed, 1, pf__trace__pack(&trace, writer->packed), writer->out);
+}
+
+enum text_kind { TEXT_CATEGORY, TEXT_EVENT_NAME, TEXT_DETAIL_NAME };
+
+static void intern(struct writer *writer, enum text_kind kind, uint64_t number, const char *text) {
+    Pf__Text entry = PF__TEXT__INIT;
+    entry.number = number;
+    entry.text = (char *)text;
+    Pf__Interned interned = PF__INTERNED__INIT;
+    Pf__Text **fields[] = {&interned.category, &interned.event_name, &interned.detail_name};
+    *fields[kind] = &entry;
+    Pf__Packet packet = PF__PACKET__INIT;
+    packet.interned = &interned;
+    write_packet(writer, &packet, pf__packet__get_packed_size(&packet));
+}
+
+static uint64_t add_track(struct writer *writer, Pf__Track *track) {
+    track->id = ++writer->last_id;
+    Pf__Packet packet = PF__PACKET__INIT;
+    packet.track = track;
+    write_packet(writer, &packet, pf__packet__get_packed_size(&packet));
+    return track->id;
+}
+
+// They come first, so a process's id is its index plus 1.
+static void add_processes(struct writer *writer) {
+    for (size_t i = 0; i < arrlenu(writer->tracks->pids); i++) {
+        Pf__Process process = PF__PROCESS__INIT;
+        process.pid = writer->tracks->pids[i];
+        process.name = writer->tracks->process_names[i];
+        Pf__Track track = PF__TRACK__INIT;
+        track.process = &process;
+        add_track(writer, &track);
+    }
+}
+
+// Lanes share their track's name, by which Perfetto shows them as one.
+static uint64_t lane_id(struct writer *writer, const struct placed_span *placed) {
+    uint64_t **lanes = &writer->lanes[placed->track];
+    if (placed->lane == arrlenu(*lanes)) {
+        Pf__Track track = PF__TRACK__INIT;
+        track.name = writer->tracks->list[placed->track].name;
+        track.has_parent = true;
+        track.parent = (uint64_t)placed->site->process + 1;
+        arrput(*lanes, add_track(writer, &track));
+    }
+    return (*lanes)[placed->lane];
+}
+
+static ProtobufCBinaryData pack_detail(struct writer *writer, const char *key, json_t *value) {
+    if (shgeti(writer->detail_names, key) < 0) {
+        uint64_t number = shlenu(writer->detail_names) + 1;
+        shput(writer->detail_names, key, number);
+        intern(writer, TEXT_DETAIL_NAME, number, key);
+    }
+    Pf__Detail detail = PF__DETAIL__INIT;
+    detail.name = shget(writer->detail_names, key);
+    detail.has_number = json_is_integer(value);
+    detail.number = json_integer_value(value);
+    detail.text = (char *)json_string_value(value);
+    uint8_t *packed = xmalloc(pf__detail__get_packed_size(&detail));
+    return (ProtobufCBinaryData){pf__detail__pack(&detail, packed), packed};
+}
+
+static void introduce_site(struct writer *writer, const struct site *site,
+                           struct details *details) {
+    if (!writer->named[site->label])
+        intern(writer, TEXT_EVENT_NAME, (uint64_t)site->label + 1,
+               trace_string(writer->tracks->trace, site->label));
+    if (!writer->categories[site->kind])
+        intern(writer, TEXT_CATEGORY, site->kind + 1, site_category(site));
+    writer->named[site->label] = writer->categories[site->kind] = details->known = true;
+    json_auto_t *object = site_details(site);
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value)
+        arrput(details->list, pack_detail(writer, key, value));
+}
+
+static void write_event(struct writer *writer, Pf__Event *event, int64_t time_ns) {
+    enum { FIELD_BYTES = 16 };
+    size_t most_bytes = event->n_arrows_out * FIELD_BYTES;
+    for (size_t i = 0; i < event->n_details; i++)
+        most_bytes += event->details[i].len + FIELD_BYTES;
+    Pf__Packet packet = PF__PACKET__INIT;
+    packet.has_time_ns = true;
+    packet.time_ns = (uint64_t)time_ns;
+    packet.event = event;
+    write_packet(writer, &packet, most_bytes);
+}
+
+static bool write_span(const struct placed_span *placed, void *argument) {
+    struct writer *writer = argument;
+    const struct site *site = placed->site;
+    struct details *details = &writer->details[placed->span->site];
+    if (!details->known)
+        introduce_site(writer, site, details);
+    arrows_from(writer->tracks, placed, &writer->arrows);
+    Pf__Event begin = PF__EVENT__INIT, end = PF__EVENT__INIT;
+    begin.track = end.track = lane_id(writer, placed);
+    begin.type = site->kind == SITE_MARK ? PF__EVENT__TYPE__INSTANT : PF__EVENT__TYPE__BEGIN;
+    begin.has_category = begin.has_name = true;
+    begin.category = site->kind + 1;
+    begin.name = (uint64_t)site->label + 1;
+    begin.details = details->list;
+    begin.n_details = arrlenu(details->list);
+    begin.arrows_out = writer->arrows;
+    begin.n_arrows_out = arrlenu(writer->arrows);
+    begin.arrow_in = arrow_to(writer->tracks, placed);
+    begin.has_arrow_in = begin.arrow_in != 0;
+    write_event(writer, &begin, placed->span->start_ns);
+    end.type = PF__EVENT__TYPE__END;
+    if (site->kind != SITE_MARK)
+        write_event(writer, &end, placed->span->end_ns);
+    return !ferror_unlocked(writer->out);
+}
+
+int export_perfetto(FILE *out, const struct trace *trace) {
+    AUTO_TRACKS struct tracks tracks = tracks_of(trace);
+    AUTO_FREE bool *named = XCNEWVEC(bool, trace_string_count(trace));
+    AUTO_FREE struct details *details = XCNEWVEC(struct details, arrlenu(trace->sites));
+    AUTO_FREE uint64_t **lanes = XCNEWVEC(uint64_t *, arrlenu(tracks.list));
+    struct writer writer = {out, &tracks, .named = named, .details = details, .lanes = lanes};
+    sh_new_arena(writer.detail_names);
+    add_processes(&writer);
+    tracks_visit(&tracks, write_span, &writer);
+    for (size_t i = 0; i < arrlenu(trace->sites); i++) {
+        FOR_EACH (detail, details[i].list)
+            free(detail->data);
+        arrfree(details[i].list);
+    }
+    for (size_t i = 0; i < arrlenu(tracks.list); i++)
+        arrfree(lanes[i]);
+    shfree(writer.detail_names);
+    arrfree(writer.packed);
+    arrfree(writer.arrows);
+    return STATUS_OK;
+}

@@ -1,0 +1,47 @@
+// The tables of an SQLite export, each made when it gets its first row. Those not named GPULAP_
+// are in Nsight Systems' schema.
+#pragma once
+
+#include "table/table.h"
+
+#include <sqlite3.h>
+
+enum stored_table {
+    STORED_EXPORT,
+    STORED_STRINGS,
+    STORED_START_TIME,
+    STORED_BOUNDS,
+    STORED_PROCESS_NAMES,
+    STORED_THREAD_NAMES,
+    STORED_GPUS,
+    STORED_DEVICES,
+    STORED_COPY_KINDS,
+    STORED_MEMORY_KINDS,
+    STORED_CALLS,
+    STORED_OS_CALLS,
+    STORED_KERNELS,
+    STORED_COPIES,
+    STORED_MEMSETS,
+    STORED_NVTX,
+    STORED_RUN,
+    STORED_PROCESSES,
+    STORED_DAMAGE,
+    STORED_TABLE_COUNT
+};
+
+struct store {
+    sqlite3 *database;
+    sqlite3_stmt *inserts[STORED_TABLE_COUNT];
+    int error; // SQLite's first; later rows are passed over
+};
+
+// The store must be closed, which is what reports any error.
+void store_open(struct store *store, const char *path);
+int store_close(struct store *store);
+
+// Fills the table's first columns, as sqlite_tables.c lists them. The rest are NULL.
+void store_row(struct store *store, enum stored_table table, const struct cell *cells, int count);
+
+#define STORE(store, table, ...)                                                                   \
+    store_row(store, table, (struct cell[]){__VA_ARGS__},                                          \
+              sizeof((struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
