@@ -1,0 +1,152 @@
+#include "counters/catalogue.h"
+
+#include "base/containers.h"
+#include "counters/nvprof_names.h"
+#include "counters/profiler.h"
+#include "table/specs.h"
+
+#include <cupti_profiler_host.h>
+
+enum { SUGGESTIONS = 6 };
+
+static const char *const usual_suffixes[CUPTI_METRIC_TYPE__COUNT] = {
+    ".sum", ".ratio", ".avg.pct_of_peak_sustained_elapsed"};
+
+int catalogue_open(struct catalogue *catalogue, const char *chip) {
+    TRY(counters_load());
+    CUPTI_BLOCK(CUpti_Profiler_Host_Initialize_Params, start, .pChipName = chip);
+    CUptiResult result = CUPTI(cuptiProfilerHostInitialize, &start);
+    if (result && cupti_symbol("cuptiProfilerHostInitialize"))
+        return fail(STATUS_INPUT, "CUPTI has no metrics for a chip named '%s'", chip);
+    catalogue->host = start.pHostObject;
+    return counters_check(result, "cuptiProfilerHostInitialize");
+}
+
+void catalogue_close(struct catalogue *catalogue) {
+    CUPTI_BLOCK(CUpti_Profiler_Host_Deinitialize_Params, end, .pHostObject = catalogue->host);
+    if (catalogue->host)
+        CUPTI(cuptiProfilerHostDeinitialize, &end);
+    catalogue->host = NULL;
+}
+
+typedef CUpti_Profiler_Host_GetMetricProperties_Params properties;
+
+static bool describe(const struct catalogue *catalogue, const char *name, properties *found) {
+    CUPTI_BLOCK(CUpti_Profiler_Host_GetMetricProperties_Params, asked,
+                .pHostObject = catalogue->host, .pMetricName = name);
+    bool known = CUPTI(cuptiProfilerHostGetMetricProperties, &asked) == CUPTI_SUCCESS;
+    *found = asked;
+    return known && asked.metricType < CUPTI_METRIC_TYPE__COUNT;
+}
+
+static void list_name(struct table *table, const char *name, const char *unit,
+                      const char *description, char *const *words) {
+    for (; *words; words++)
+        if (!strcasestr(name, *words) && !strcasestr(description, *words))
+            return;
+    table_add_row(table, (struct cell[]){text_cell(name), text_cell(*unit ? unit : NULL),
+                                         text_cell(description)});
+}
+
+int catalogue_list(const struct catalogue *catalogue, char *const *words, struct result *result) {
+    struct table *table = result_table(result, &metric_names_spec);
+    for (const struct nvprof_name *old = nvprof_names; old < nvprof_names + nvprof_name_count;
+         old++)
+        list_name(table, old->name, old->unit, old->description, words);
+    for (int type = 0; type < CUPTI_METRIC_TYPE__COUNT; type++) {
+        CUPTI_BLOCK(CUpti_Profiler_Host_GetBaseMetrics_Params, all, .pHostObject = catalogue->host,
+                    .metricType = type);
+        TRY_COUNTERS(cuptiProfilerHostGetBaseMetrics, &all);
+        properties found;
+        // Those with a dot in their names are for sampling, and cannot be read for a kernel.
+        for (const char **name = all.ppMetricNames; name < all.ppMetricNames + all.numMetrics;
+             name++)
+            if (!strchr(*name, '.') && describe(catalogue, *name, &found))
+                list_name(table, *name, found.pDimUnit ? found.pDimUnit : "",
+                          found.pDescription ? found.pDescription : "", words);
+    }
+    return STATUS_OK;
+}
+
+// Suggests the names that hold the most of this one's first words.
+static int unknown_name(const struct catalogue *catalogue, const char *name) {
+    AUTO_FREE char *copy = xstrndup(name, strcspn(name, "."));
+    AUTO_ARRAY char **words = NULL;
+    for (char *rest = copy, *word; (word = strtok_r(rest, "_ ", &rest));)
+        arrput(words, word);
+    AUTO_FREE char *like = xstrdup("");
+    for (size_t count = MIN(arrlenu(words), SUGGESTIONS); count && !*like; count--) {
+        AUTO_RESULT struct result found = {0};
+        arrsetlen(words, count);
+        arrput(words, NULL);
+        TRY(catalogue_list(catalogue, words, &found));
+        for (size_t row = 0; row < MIN(found.tables[0].row_count, SUGGESTIONS); row++)
+            like = reconcat(like, like, "\n  ", table_text(found.tables, row, "metric"), NULL);
+    }
+    return fail(STATUS_INPUT,
+                "this GPU has no metric '%s'; `gpulap explain --list-metrics WORD` searches "
+                "them%s%s",
+                name, *like ? ". Some like it:" : "", like);
+}
+
+static int check_suffix(const struct catalogue *catalogue, const properties *base,
+                        const char *suffix) {
+    CUPTI_BLOCK(CUpti_Profiler_Host_GetSubMetrics_Params, all, .pHostObject = catalogue->host,
+                .metricType = base->metricType, .pMetricName = base->pMetricName);
+    TRY_COUNTERS(cuptiProfilerHostGetSubMetrics, &all);
+    AUTO_FREE char *known = xstrdup("");
+    for (size_t i = 0; i < all.numOfSubmetrics; i++) {
+        if (same_text(all.ppSubMetrics[i], suffix))
+            return STATUS_OK;
+        known = reconcat(known, known, " ", all.ppSubMetrics[i], NULL);
+    }
+    return fail(STATUS_INPUT, "%s has no suffix '%s'. It has:%s", base->pMetricName, suffix, known);
+}
+
+// Gives the full name, which the caller frees, and sets the formula's unit.
+static int complete(const struct catalogue *catalogue, const char *name, char **full,
+                    struct formula *formula) {
+    AUTO_FREE char *base = xstrndup(name, strcspn(name, "."));
+    properties found;
+    if (!describe(catalogue, base, &found))
+        return unknown_name(catalogue, base);
+    const char *suffix =
+        name[strlen(base)] ? name + strlen(base) : usual_suffixes[found.metricType];
+    TRY(check_suffix(catalogue, &found, suffix));
+    *full = concat(base, suffix, NULL);
+    if (strstr(suffix, ".pct"))
+        snprintf(formula->unit, sizeof formula->unit, "percent");
+    else
+        snprintf(formula->unit, sizeof formula->unit, "%s%s", found.pDimUnit ? found.pDimUnit : "",
+                 strstr(suffix, ".per_second")  ? "/second"
+                 : strstr(suffix, ".per_cycle") ? "/cycle"
+                                                : "");
+    return STATUS_OK;
+}
+
+static int add_terms(const struct catalogue *catalogue, const char *terms,
+                     struct formula *formula) {
+    AUTO_FREE char *copy = xstrdup(terms);
+    for (char *rest = copy, *term, *full; (term = strtok_r(rest, " ", &rest));) {
+        TRY(complete(catalogue, term, &full, formula));
+        arrput(formula->terms, full);
+    }
+    return STATUS_OK;
+}
+
+int catalogue_resolve(const struct catalogue *catalogue, const char *name,
+                      struct formula *formula) {
+    *formula = (struct formula){.scale = 1};
+    for (const struct nvprof_name *old = nvprof_names; old < nvprof_names + nvprof_name_count;
+         old++) {
+        if (!same_text(old->name, name))
+            continue;
+        if (add_terms(catalogue, old->terms, formula) ||
+            (old->divisor && complete(catalogue, old->divisor, &formula->divisor, formula)))
+            return fail(STATUS_INPUT, "%s cannot be read: %s", name, failure_message());
+        formula->scale = old->scale ? old->scale : 1;
+        snprintf(formula->unit, sizeof formula->unit, "%s", old->unit);
+        return STATUS_OK;
+    }
+    return add_terms(catalogue, name, formula);
+}

@@ -1,0 +1,23 @@
+// From an instruction of a cubin to its place in the source, given nvcc's -lineinfo. Needs no GPU.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct source_place {
+    const char *file; // the table's; NULL if the instruction has no line
+    int line;
+    uint64_t file_bytes; // when it was compiled; 0 if unknown
+};
+
+struct line_table;
+
+// Any bytes may be given: what cannot be read has no lines.
+struct line_table *line_table_read(const void *cubin, size_t bytes);
+void line_table_free(struct line_table *table);
+
+// An instruction that was inlined from a system header, as atomicAdd is, counts for its caller.
+struct source_place line_table_find(const struct line_table *table, const char *function,
+                                    uint64_t offset);
+// The place of each piece of a function, as an stb_ds array that the caller frees.
+struct source_place *line_table_list(const struct line_table *table, const char *function);

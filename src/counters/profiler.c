@@ -1,0 +1,50 @@
+#include "counters/profiler.h"
+
+#include "base/util.h"
+#include "gpu/permission.h"
+#include "gpu/toolkit.h"
+
+#include <cupti_profiler_target.h>
+#include <cupti_target.h>
+
+int counters_denied(void) {
+    return fail(STATUS_NO_GPU, "the driver reserves the GPU's counters for administrators. To read "
+                               "them, " COUNTER_PERMISSION_MEND);
+}
+
+int counters_check(CUptiResult result, const char *call) {
+    if (result == CUPTI_SUCCESS)
+        return STATUS_OK;
+    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ||
+        result == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES)
+        return counters_denied();
+    if (result == CUPTI_ERROR_HARDWARE_BUSY)
+        return fail(STATUS_NO_GPU,
+                    "another program holds the GPU's counters (error 26). End that profiler or, if "
+                    "it is DCGM, run `dcgmi profile --pause`");
+    if (!cupti_symbol(call))
+        return fail(STATUS_NO_GPU,
+                    "%s lacks %s; set GPULAP_CUPTI to the CUPTI of CUDA 12.6 or later",
+                    cupti_path(), call);
+    return cupti_check(result, call);
+}
+
+int counters_load(void) {
+    AUTO_FREE char *path = NULL;
+    if (cupti_path())
+        return STATUS_OK;
+    TRY(toolkit_find_cupti(NULL, &path));
+    return cupti_load(path);
+}
+
+int counters_start(char chip[CHIP_NAME_BYTES]) {
+    TRY(counters_load());
+    CUdevice device;
+    TRY_CU(cuCtxGetDevice, &device);
+    CUPTI_BLOCK(CUpti_Profiler_Initialize_Params, start);
+    TRY_COUNTERS(cuptiProfilerInitialize, &start);
+    CUPTI_BLOCK(CUpti_Device_GetChipName_Params, name, .deviceIndex = (size_t)device);
+    TRY_COUNTERS(cuptiDeviceGetChipName, &name);
+    snprintf(chip, CHIP_NAME_BYTES, "%s", name.pChipName);
+    return STATUS_OK;
+}

@@ -1,0 +1,20 @@
+// What CUPTI's two counting interfaces share.
+#pragma once
+
+#include "gpu/cupti_loader.h"
+
+// Declares one of CUPTI's parameter blocks, with its size and any other fields filled in.
+#define CUPTI_BLOCK(type, name, ...) type name = {.structSize = type##_STRUCT_SIZE, __VA_ARGS__}
+// Like TRY_CUPTI, but a refusal comes with its mend.
+#define TRY_COUNTERS(name, block) TRY(counters_check(CUPTI(name, block), #name))
+
+enum { CHIP_NAME_BYTES = 32 };
+
+// Finds and loads CUPTI. It needs no GPU.
+int counters_load(void);
+// In a worker with a current context: starts the profiler, and gives the chip's name, as "GH100".
+int counters_start(char chip[CHIP_NAME_BYTES]);
+
+int counters_check(CUptiResult result, const char *call);
+// The failure for a user who may not read counters.
+int counters_denied(void);

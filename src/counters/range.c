@@ -1,0 +1,114 @@
+#include "counters/range.h"
+
+#include "base/containers.h"
+#include "counters/profiler.h"
+
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <math.h>
+
+static size_t place_of(struct range_profiler *profiler, const char *name) {
+    size_t i = 0;
+    while (i < arrlenu(profiler->names) && !same_text(profiler->names[i], name))
+        i++;
+    if (i == arrlenu(profiler->names))
+        arrput(profiler->names, name);
+    return i;
+}
+
+int range_plan(struct range_profiler *profiler, const struct catalogue *catalogue,
+               const struct formula *formulas) {
+    profiler->catalogue = catalogue;
+    profiler->formulas = formulas;
+    FOR_EACH (formula, formulas) {
+        FOR_EACH (term, formula->terms)
+            place_of(profiler, *term);
+        if (formula->divisor)
+            place_of(profiler, formula->divisor);
+    }
+    CUPTI_BLOCK(CUpti_Profiler_Host_ConfigAddMetrics_Params, add, .pHostObject = catalogue->host,
+                .ppMetricNames = profiler->names, .numMetrics = arrlenu(profiler->names));
+    TRY_COUNTERS(cuptiProfilerHostConfigAddMetrics, &add);
+    CUPTI_BLOCK(CUpti_Profiler_Host_GetConfigImageSize_Params, size,
+                .pHostObject = catalogue->host);
+    TRY_COUNTERS(cuptiProfilerHostGetConfigImageSize, &size);
+    profiler->config_bytes = size.configImageSize;
+    profiler->config = xcalloc(1, profiler->config_bytes);
+    CUPTI_BLOCK(CUpti_Profiler_Host_GetConfigImage_Params, image, .pHostObject = catalogue->host,
+                .configImageSize = profiler->config_bytes, .pConfigImage = profiler->config);
+    TRY_COUNTERS(cuptiProfilerHostGetConfigImage, &image);
+    return STATUS_OK;
+}
+
+static int enable(struct range_profiler *profiler) {
+    CUPTI_BLOCK(CUpti_RangeProfiler_Enable_Params, on);
+    TRY_CU(cuCtxGetCurrent, &on.ctx);
+    TRY_COUNTERS(cuptiRangeProfilerEnable, &on);
+    profiler->object = on.pRangeProfilerObject;
+    return STATUS_OK;
+}
+
+// The caller frees the data.
+static int configure(struct range_profiler *profiler, unsigned char **data, size_t *bytes) {
+    CUPTI_BLOCK(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
+                .pRangeProfilerObject = profiler->object, .pMetricNames = profiler->names,
+                .numMetrics = arrlenu(profiler->names), .maxNumOfRanges = 1,
+                .maxNumRangeTreeNodes = 1);
+    TRY_COUNTERS(cuptiRangeProfilerGetCounterDataSize, &size);
+    *bytes = size.counterDataSize;
+    *data = xcalloc(1, *bytes);
+    CUPTI_BLOCK(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, image,
+                .pRangeProfilerObject = profiler->object, .counterDataSize = *bytes,
+                .pCounterData = *data);
+    TRY_COUNTERS(cuptiRangeProfilerCounterDataImageInitialize, &image);
+    CUPTI_BLOCK(CUpti_RangeProfiler_SetConfig_Params, config,
+                .pRangeProfilerObject = profiler->object, .configSize = profiler->config_bytes,
+                .pConfig = profiler->config, .counterDataImageSize = *bytes,
+                .pCounterDataImage = *data, .range = CUPTI_AutoRange,
+                .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
+                .minNestingLevel = 1, .targetNestingLevel = 1);
+    TRY_COUNTERS(cuptiRangeProfilerSetConfig, &config);
+    return STATUS_OK;
+}
+
+static int run_passes(struct range_profiler *profiler, const struct pass_work *work) {
+    CUPTI_BLOCK(CUpti_RangeProfiler_Start_Params, start, .pRangeProfilerObject = profiler->object);
+    CUPTI_BLOCK(CUpti_RangeProfiler_Stop_Params, stop, .pRangeProfilerObject = profiler->object);
+    while (!stop.isAllPassSubmitted) {
+        TRY(work->restore(work->argument));
+        TRY_COUNTERS(cuptiRangeProfilerStart, &start);
+        TRY(work->launch(work->argument));
+        TRY_COUNTERS(cuptiRangeProfilerStop, &stop);
+    }
+    CUPTI_BLOCK(CUpti_RangeProfiler_DecodeData_Params, decode,
+                .pRangeProfilerObject = profiler->object);
+    TRY_COUNTERS(cuptiRangeProfilerDecodeData, &decode);
+    return STATUS_OK;
+}
+
+static double evaluate(struct range_profiler *profiler, const struct formula *formula,
+                       const double *metrics) {
+    double sum = formula->terms ? 0 : NAN;
+    FOR_EACH (term, formula->terms)
+        sum += metrics[place_of(profiler, *term)];
+    return formula->scale * sum /
+           (formula->divisor ? metrics[place_of(profiler, formula->divisor)] : 1);
+}
+
+int range_measure(struct range_profiler *profiler, const struct pass_work *work, double *values) {
+    if (!profiler->object)
+        TRY(enable(profiler));
+    AUTO_FREE unsigned char *data = NULL;
+    size_t bytes;
+    TRY(configure(profiler, &data, &bytes));
+    TRY(run_passes(profiler, work));
+    AUTO_FREE double *metrics = xcalloc(arrlenu(profiler->names), sizeof *metrics);
+    CUPTI_BLOCK(CUpti_Profiler_Host_EvaluateToGpuValues_Params, read,
+                .pHostObject = profiler->catalogue->host, .pCounterDataImage = data,
+                .counterDataImageSize = bytes, .ppMetricNames = profiler->names,
+                .numMetrics = arrlenu(profiler->names), .pMetricValues = metrics);
+    TRY_COUNTERS(cuptiProfilerHostEvaluateToGpuValues, &read);
+    FOR_EACH (formula, profiler->formulas)
+        *values++ = evaluate(profiler, formula, metrics);
+    return STATUS_OK;
+}

@@ -1,0 +1,66 @@
+// For each kernel: a gauge for each unit of the GPU, and the verdict.
+#include "render/kernel_heading.h"
+
+#include "base/text.h"
+#include "base/util.h"
+
+#include <math.h>
+
+enum { GAUGE_WIDTH = 20 };
+
+static const struct gauge {
+    const char *label, *fraction, *rate, *unit; // one without a rate is shown only if it matters
+} gauges[] = {
+    {"DRAM", "dram_of_peak", "dram_bytes_per_s", "B/s"},
+    {"L2", "l2_of_peak"},
+    {"L1, shared", "l1_of_peak"},
+    {"Arithmetic", "arithmetic_of_peak", "flop_per_s", "FLOP/s"},
+    {"Tensor cores", "tensor_of_peak"},
+    {"Issue", "issue_of_peak"},
+};
+
+static void write_gauge(FILE *out, const char *label, double fraction) {
+    fprintf(out, "    %-13s", label);
+    for (int i = 0; i < GAUGE_WIDTH; i++)
+        fputs(i + 0.5 < fraction * GAUGE_WIDTH ? "█" : "·", out);
+    fprintf(out, " %5.1f%%", 100 * fraction);
+}
+
+static void write_units(FILE *out, const struct table *table, size_t row) {
+    for (const struct gauge *gauge = gauges; gauge < gauges + COUNT_OF(gauges); gauge++) {
+        double fraction = cell_number(table_get(table, row, gauge->fraction));
+        if (isnan(fraction) || (!gauge->rate && fraction < 0.05))
+            continue;
+        write_gauge(out, gauge->label, fraction);
+        fputs(" of peak", out);
+        if (gauge->rate)
+            fprintf(out, ", %s",
+                    format_rate(cell_number(table_get(table, row, gauge->rate)), gauge->unit).text);
+        fputc('\n', out);
+    }
+}
+
+static void write_occupancy(FILE *out, const struct table *table, size_t row) {
+    double possible = cell_number(table_get(table, row, "occupancy"));
+    double achieved = cell_number(table_get(table, row, "achieved_occupancy"));
+    if (isnan(possible))
+        return;
+    write_gauge(out, "Occupancy", isnan(achieved) ? possible : achieved);
+    if (!isnan(achieved))
+        fprintf(out, ", of %.0f%%", 100 * possible);
+    fputs(" possible (limit: ", out);
+    text_write(out, table_text(table, row, "limiter"), ESCAPE_CONTROLS);
+    fputs(")\n", out);
+}
+
+void layout_explanations(FILE *out, const struct view *view, const struct table *table) {
+    write_title(out, view, table);
+    for (size_t row = 0; row < text_rows(view, table); row++) {
+        write_kernel_heading(out, view, table, row,
+                             format_ns(cell_number(table_get(table, row, "median_ns"))).text);
+        write_units(out, table, row);
+        write_occupancy(out, table, row);
+        write_paragraph(out, table_text(table, row, "verdict"), 4, view->width);
+    }
+    write_rows_left(out, view, table);
+}

@@ -1,0 +1,101 @@
+// Source text, with actual and ideal traffic in the margin of each line that has any.
+#include "render/kernel_heading.h"
+
+#include "base/text.h"
+#include "base/util.h"
+
+#include <inttypes.h>
+
+// Of a longer kernel, the overview shows only the lines with traffic.
+enum { LONGEST_IN_OVERVIEW = 60, NUMBER_WIDTH = 6, MARGINS = 2 };
+
+static const struct {
+    const char *title, *actual, *ideal;
+} margins[MARGINS] = {{"Wavefronts / ideal", "shared_wavefronts", "shared_ideal"},
+                      {"Sectors / ideal", "global_sectors", "global_ideal"}};
+
+static int64_t count_at(const struct table *table, size_t row, const char *key) {
+    struct cell cell = table_get(table, row, key);
+    return cell.type == CELL_INTEGER ? cell.integer : 0;
+}
+
+struct margin_text {
+    char text[2 * sizeof(struct label) + 8];
+    bool wasteful;
+};
+
+static struct margin_text margin_of(const struct table *table, size_t row, size_t which) {
+    int64_t actual = count_at(table, row, margins[which].actual);
+    int64_t ideal = count_at(table, row, margins[which].ideal);
+    struct margin_text margin = {"", (double)actual >= 1.5 * (double)ideal && actual > 0};
+    if (actual)
+        snprintf(margin.text, sizeof margin.text, "%s / %s %c", format_count(actual).text,
+                 format_count(ideal).text, margin.wasteful ? '!' : ' ');
+    return margin;
+}
+
+static void write_row(FILE *out, const struct view *view, const struct table *table, size_t row,
+                      const int widths[MARGINS]) {
+    int used = 2 + NUMBER_WIDTH + 4;
+    fputs("  ", out);
+    for (size_t i = 0; i < MARGINS; i++) {
+        struct margin_text margin = margin_of(table, row, i);
+        fprintf(out, "%s%*s%s", paint(view, margin.wasteful ? PAINT_WARNING : PAINT_PLAIN),
+                widths[i], margin.text, paint(view, PAINT_PLAIN));
+        used += widths[i];
+    }
+    fputs(paint(view, PAINT_DIM), out);
+    if (table_get(table, row, "line").type == CELL_NULL)
+        fprintf(out, " 0x%04" PRIx64, count_at(table, row, "offset"));
+    else
+        fprintf(out, " %*" PRId64, NUMBER_WIDTH, count_at(table, row, "line"));
+    AUTO_FREE char *text = text_escape(table_text(table, row, "source"), ESCAPE_CONTROLS);
+    size_t bytes = text_fit(text, MAX(view->width - used, 20));
+    fprintf(out, "%s%s%.*s%s\n", paint(view, PAINT_PLAIN), *text ? "  " : "", (int)bytes, text,
+            text[bytes] ? "…" : "");
+}
+
+static void write_header(FILE *out, const struct view *view, const char *path,
+                         const int widths[MARGINS]) {
+    fprintf(out, "  %s", paint(view, PAINT_DIM));
+    for (size_t i = 0; i < MARGINS; i++)
+        if (widths[i])
+            fprintf(out, "%*s  ", widths[i] - 2, margins[i].title);
+    fprintf(out, " %*s%s", NUMBER_WIDTH, *path ? "Line" : "Offset", *path ? "  " : "");
+    text_write(out, basename(path), ESCAPE_CONTROLS);
+    fprintf(out, "%s\n", paint(view, PAINT_PLAIN));
+}
+
+static void write_kernel(FILE *out, const struct view *view, const struct table *table,
+                         size_t first, size_t end) {
+    int widths[MARGINS] = {0};
+    for (size_t row = first; row < end; row++) {
+        for (size_t i = 0; i < MARGINS; i++) {
+            int width = (int)strlen(margin_of(table, row, i).text);
+            if (width)
+                widths[i] = MAX(widths[i], 2 + MAX(width, (int)strlen(margins[i].title) + 2));
+        }
+    }
+    write_kernel_heading(out, view, table, first, "");
+    bool brief = view->overview && end - first > LONGEST_IN_OVERVIEW;
+    const char *path = NULL;
+    for (size_t row = first; row < end; row++) {
+        if (brief && !*margin_of(table, row, 0).text && !*margin_of(table, row, 1).text)
+            continue;
+        if (!path || !same_text(path, table_text(table, row, "file")))
+            write_header(out, view, path = table_text(table, row, "file"), widths);
+        write_row(out, view, table, row, widths);
+    }
+    if (brief)
+        fprintf(out, "  %s… for the lines without traffic, see -r source%s\n",
+                paint(view, PAINT_DIM), paint(view, PAINT_PLAIN));
+}
+
+void layout_source(FILE *out, const struct view *view, const struct table *table) {
+    write_title(out, view, table);
+    for (size_t first = 0, end; first < text_rows(view, table); first = end) {
+        end = kernel_rows_end(table, first, text_rows(view, table));
+        write_kernel(out, view, table, first, end);
+    }
+    write_rows_left(out, view, table);
+}

@@ -1,0 +1,21 @@
+// The subject kind whose problems are launches that were captured in a program.
+#pragma once
+
+#include "kernel/subject.h"
+#include "replay/collector.h"
+
+// The subject's `state`.
+struct replay {
+    struct collector collector;
+    struct cubin **cubins; // stb_ds array
+    struct build edited;   // from --with
+};
+
+// An entry's `detail` is its problem's sighting. The second kind gives each problem a worker of its
+// own, for launches on different GPUs, or with textures, whose handles need a fresh context.
+extern const struct subject_kind replay_kind, replay_apart_kind;
+
+// Makes a problem of each snapshot and a refusal of each launch that was left alone. With `edited`,
+// a source file, each problem also gets that file's version of its kernel.
+int replay_list_entries(struct subject *subject, const char *edited);
+void replay_close(struct subject *subject);

@@ -1,0 +1,4 @@
+// All lines of a kernel, with their traffic.
+#include "table/line_columns.h"
+
+const struct table_spec source_spec = {"source", "Annotated source", TABLE_COLUMNS(line_columns)};
