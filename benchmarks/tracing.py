@@ -74,7 +74,7 @@ def show_added(title: str, added: dict[str, float]) -> None:
 
 def torch() -> None:
     subjects = [Subject(name, LOOP) for name in [*OURS, "torch.profiler", "Proton"] * 3]
-    show_added("A PyTorch operation", added_ns(subjects, "5000", 9))
+    show_added("A PyTorch operation", added_ns(subjects, "2000", 17))
     for subject in subjects:
         assert subject.process.stdin
         subject.process.stdin.close()
@@ -85,7 +85,7 @@ def torch() -> None:
 def storm() -> None:
     subjects = [Subject(name, STORM) for name in OURS * 3]
     for threads in (1, 4):
-        show_added(f"A launch, {threads}-threaded", added_ns(subjects, f"10000 {threads}", 7))
+        show_added(f"A launch, {threads}-threaded", added_ns(subjects, f"10000 {threads}", 11))
     for subject in subjects:
         subject.end()
 

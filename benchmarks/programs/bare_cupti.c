@@ -1,8 +1,9 @@
 // The floor under any CUPTI tracer: asks for the same records as gpulap, and throws them away.
-// Inject it with GPULAP_CUPTI set. BARE_API=none leaves the calls out.
+// Inject it with GPULAP_CUPTI set.
 #include "base/util.h"
 #include "gpu/cupti_loader.h"
-#include "inject/kinds.h"
+#include "inject/settings.h"
+#include "trace/calls.h"
 
 enum { BUFFER_BYTES = 1 << 20 };
 
@@ -17,18 +18,32 @@ static void discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t 
     free(buffer);
 }
 
+static void mute(CUpti_CallbackDomain domain) {
+    const char *name;
+    for (uint32_t id = 1; CUPTI(cuptiGetCallbackName, domain, id, &name) == CUPTI_SUCCESS; id++) {
+        if (!in_word_list(MUTED_CALLS, name, call_stem_length(name)))
+            continue;
+        if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+            CUPTI(cuptiActivityEnableRuntimeApi, id, 0);
+        else
+            CUPTI(cuptiActivityEnableDriverApi, id, 0);
+    }
+}
+
 __attribute__((visibility("default"))) int InitializeInjection(void) {
-    const char *api = getenv("BARE_API");
-    bool calls = !api || !same_text(api, "none");
+    static const CUpti_ActivityKind kinds[] = {
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
+        CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER};
     if (cupti_load(getenv("GPULAP_CUPTI")))
         abort();
-    choose_fast_buffers();
+    cupti_choose_fast_buffers();
     bool failed = CUPTI(cuptiActivityRegisterCallbacks, lend, discard) != CUPTI_SUCCESS;
-    for (size_t i = 0; i < (calls ? COUNT_OF(recorded_kinds) : WORK_KINDS); i++)
-        failed |= CUPTI(cuptiActivityEnable, recorded_kinds[i]) != CUPTI_SUCCESS;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        failed |= CUPTI(cuptiActivityEnable, kinds[i]) != CUPTI_SUCCESS;
     if (failed)
         abort();
-    if (calls)
-        mute_getters();
+    mute(CUPTI_CB_DOMAIN_RUNTIME_API);
+    mute(CUPTI_CB_DOMAIN_DRIVER_API);
     return 1;
 }

@@ -41,3 +41,13 @@ int cupti_check(CUptiResult result, const char *call) {
     CUPTI(cuptiGetResultString, result, &text);
     return fail(STATUS_NO_GPU, "%s: %s (error %d)", call, text, (int)result);
 }
+
+void cupti_choose_fast_buffers(void) {
+    // Both only save time, so a CUPTI that lacks them will do.
+    size_t bytes = 1;
+    uint8_t on = 1;
+    CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &bytes, &on);
+#if CUPTI_API_VERSION >= 21 // CUDA 12.3
+    CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &bytes, &on);
+#endif
+}

@@ -10,6 +10,9 @@ int cupti_load(const char *path);
 // The file in use, or NULL.
 const char *cupti_path(void);
 
+// Promises zeroed activity buffers, and gives each thread its own. Call it before enabling kinds.
+void cupti_choose_fast_buffers(void);
+
 // Like CU(), CHECK_CU() and TRY_CU(). A failure's status is STATUS_NO_GPU.
 #define CUPTI(name, ...) LAZY_FUNCTION(cupti_symbol, cupti_missing, name)(__VA_ARGS__)
 #define CHECK_CUPTI(name, ...) cupti_check(CUPTI(name, __VA_ARGS__), #name)

@@ -71,6 +71,7 @@ static void take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size_
 }
 
 int buffers_register(void) {
+    cupti_choose_fast_buffers();
     return CHECK_CUPTI(cuptiActivityRegisterCallbacks, lend, take_back);
 }
 

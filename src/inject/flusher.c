@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "inject/buffers.h"
+#include "inject/calls.h"
 #include "inject/window.h"
 #include "inject/writer.h"
 
@@ -20,12 +21,17 @@ static sem_t wake;
 static _Atomic int asked, answered, fatal_signal;
 static _Atomic bool ending;
 
-static bool flush(bool forced) {
-    bool complete = buffers_flush(forced);
+static void write_gathered(void) {
     if (writer_lock()) {
+        calls_collect();
         writer_flush(false);
         writer_unlock();
     }
+}
+
+static bool flush(bool forced) {
+    bool complete = buffers_flush(forced);
+    write_gathered();
     return complete;
 }
 
@@ -45,14 +51,19 @@ static void drain(bool last) {
 
 static void *run(void *unused) {
     writer_own_thread();
-    for (;;) {
-        int64_t wait_ns = MIN(period_ns, window_tick() - now_ns());
+    for (int64_t flush_ns = now_ns() + period_ns;;) {
+        int64_t tick_ns = window_tick(), wait_ns = MIN(flush_ns, tick_ns) - now_ns();
         int64_t due_ns = clock_ns(CLOCK_REALTIME) + wait_ns;
         sem_timedwait(&wake, &(struct timespec){due_ns / SECOND_NS, due_ns % SECOND_NS});
         int request = asked, number = fatal_signal;
         bool last = ending;
+        if (request == answered && now_ns() < flush_ns) {
+            write_gathered();
+            continue;
+        }
         if (request == answered) {
             flush(false);
+            flush_ns = now_ns() + period_ns;
             continue;
         }
         drain(last);
@@ -83,6 +94,10 @@ void flusher_start(void) {
 
 bool flusher_is_here(void) {
     return owner == getpid();
+}
+
+void flusher_nudge(void) {
+    sem_post(&wake);
 }
 
 void flusher_drain(bool last, int signal, int64_t limit_ns) {

@@ -9,6 +9,9 @@ void flusher_start(void);
 // False in a forked child, which has no such thread and cannot use CUDA.
 bool flusher_is_here(void);
 
+// Asks, without waiting, for the calls that threads have gathered to be collected.
+void flusher_nudge(void);
+
 // Asks for all that has finished, and waits for it up to `limit_ns`. With `last`, the process is
 // surely ending, and unfinished records are taken too. A `signal` other than 0 is then raised,
 // even if the wait ran out. Safe in a signal handler.

@@ -2,16 +2,17 @@
 #include "base/util.h"
 #include "gpu/cupti_loader.h"
 #include "inject/buffers.h"
+#include "inject/calls.h"
 #include "inject/endings.h"
 #include "inject/flusher.h"
-#include "inject/kinds.h"
 #include "inject/settings.h"
 #include "inject/window.h"
 #include "inject/writer.h"
 
 #include <errno.h>
 
-static bool records_calls, mutes_getters;
+static bool records_calls, records_getters;
+static CUpti_SubscriberHandle subscriber;
 
 static void switch_kind(CUpti_ActivityKind kind, bool on) {
     if (!on)
@@ -21,10 +22,12 @@ static void switch_kind(CUpti_ActivityKind kind, bool on) {
 }
 
 static void switch_recording(bool on) {
-    for (size_t i = 0; i < (records_calls ? COUNT_OF(recorded_kinds) : WORK_KINDS); i++)
-        switch_kind(recorded_kinds[i], on);
-    if (on && mutes_getters)
-        mute_getters();
+    switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, on);
+    switch_kind(CUPTI_ACTIVITY_KIND_MEMCPY, on);
+    switch_kind(CUPTI_ACTIVITY_KIND_MEMCPY2, on);
+    switch_kind(CUPTI_ACTIVITY_KIND_MEMSET, on);
+    if (records_calls)
+        calls_switch(subscriber, on, records_getters);
 }
 
 // CUPTI takes this only between the end of cuInit and the first context, and not on every machine.
@@ -46,8 +49,15 @@ static void record_migrations(void) {
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data) {
     (void)unused;
+    bool profiler =
+        domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+                                                 id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+    if (domain != CUPTI_CB_DOMAIN_RESOURCE && !profiler) {
+        calls_record(domain, id, data);
+        return;
+    }
     int saved = errno;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    if (!profiler)
         record_migrations();
     else if (((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_EXIT)
         window_hold(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ? 1 : -1);
@@ -56,7 +66,6 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
 
 // Subscribing also claims CUPTI, so that a second profiler is refused and cannot take our buffers.
 static int subscribe(void) {
-    CUpti_SubscriberHandle subscriber;
     TRY_CUPTI(cuptiSubscribe, &subscriber, on_callback, NULL);
     CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
           CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
@@ -89,18 +98,17 @@ static int start(void) {
     if (!cupti || !api)
         return fail(STATUS_INPUT, "gpulap's variables were taken out of its environment");
     records_calls = !same_text(api, "none");
-    mutes_getters = same_text(api, "usual");
+    records_getters = same_text(api, "all");
     TRY(cupti_load(cupti));
     note_toolkit();
     TRY(subscribe());
     TRY_CUPTI(cuptiActivityRegisterTimestampCallback, timestamp_ns);
     TRY_CUPTI(cuptiSetThreadIdType, CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
-    choose_fast_buffers();
     TRY(buffers_register());
     TRY_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_DEVICE);
     TRY_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONTEXT);
-    window_attach(switch_recording);
     flusher_start();
+    window_attach(switch_recording);
     endings_watch();
     return STATUS_OK;
 }

@@ -6,32 +6,10 @@
 #include "inject/window.h"
 #include "inject/writer.h"
 
-enum { KNOWN_CALLS = 1024, KNOWN_CONTEXTS = 1024 };
+enum { KNOWN_CONTEXTS = 1024 };
 
-// For a green context, its parent's number plus 1. The writer's lock guards both tables.
+// For a green context, its parent's number plus 1. The writer's lock guards it.
 static uint32_t parent_of_context[KNOWN_CONTEXTS];
-static uint32_t call_names[2][KNOWN_CALLS];
-
-static uint32_t call_name(bool driver, CUpti_CallbackId id) {
-    uint32_t unknown = 0, *number = id < KNOWN_CALLS ? &call_names[driver][id] : &unknown;
-    const char *name = "unknown";
-    if (!*number) {
-        CUPTI(cuptiGetCallbackName,
-              driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API, id, &name);
-        *number = writer_string(name);
-    }
-    return *number;
-}
-
-static void write_call(const CUpti_ActivityAPI *call) {
-    bool driver = call->kind == CUPTI_ACTIVITY_KIND_DRIVER;
-    struct site site = {.kind = driver ? SITE_DRIVER_CALL : SITE_RUNTIME_CALL,
-                        .name = call_name(driver, call->cbid),
-                        .thread_id = call->threadId,
-                        .result = (int32_t)call->returnValue};
-    if (call->start && call->end)
-        writer_span(&site, call->start, call->end, call->correlationId);
-}
 
 static void set_context(struct site *site, uint32_t context) {
     uint32_t parent = context < KNOWN_CONTEXTS ? parent_of_context[context] : 0;
@@ -127,11 +105,6 @@ static void note_context(const void *record) {
 void records_write(const CUpti_Activity *record) {
     const void *any = record;
     switch (record->kind) {
-    case CUPTI_ACTIVITY_KIND_RUNTIME:
-    case CUPTI_ACTIVITY_KIND_DRIVER:
-        write_call(any);
-        break;
-    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         write_kernel(any);
         break;

@@ -8,10 +8,10 @@
 #define SETTING_TRIGGER "GPULAP_TRIGGER" // "cudaProfilerApi" or "nvtx" opens the window instead
 #define SETTING_RANGE "GPULAP_RANGE"     // for "nvtx": a name, or a domain and a name as D:N
 
-// The pure getters that `--api usual` leaves out. They would double the cost of a PyTorch
-// operation.
+// The pure getters that `--api usual` leaves out, each with its twin in the driver. Frameworks call
+// several for each launch.
 #define MUTED_CALLS                                                                                \
     "cudaGetDevice cudaGetLastError cudaPeekAtLastError cudaDeviceGetAttribute "                   \
     "cudaStreamIsCapturing cudaStreamGetCaptureInfo cuCtxGetCurrent cuCtxGetDevice "               \
-    "cuDeviceGetAttribute cuDevicePrimaryCtxGetState cuGetProcAddress cuKernelGetAttribute "       \
-    "cuKernelGetName cuPointerGetAttribute"
+    "cuDeviceGetAttribute cuStreamIsCapturing cuStreamGetCaptureInfo cuDevicePrimaryCtxGetState "  \
+    "cuGetProcAddress cuKernelGetAttribute cuKernelGetName cuPointerGetAttribute"

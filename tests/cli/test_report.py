@@ -92,6 +92,9 @@ def test_projection(gpulap):
     "path, expected",
     [
         (MATRIX_SUM, {"pageable-copy", "first-launch", "sync-in-timing"}),
+        ("queue_depth", {"queue-full"}),
+        ("set_device", {"failed-call"}),
+        ("grid_stride", {"small-grid", "first-launch"}),
         ("storm", {"launch-bound"}),
         ("idle", {"gpu-idle"}),
         ("allocate", {"alloc-in-loop"}),

@@ -7,20 +7,16 @@
 #include <cupti.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters, readability-inconsistent-declaration-parameter-name)
-
-union record {
-    CUpti_ActivityAPI call;
-    CUpti_ActivityKernel9 kernel;
-};
+// NOLINTBEGIN(misc-unused-parameters)
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
+static CUpti_CallbackFunc callback;
 static bool enabled[CUPTI_ACTIVITY_KIND_COUNT], unfinished;
+static _Atomic bool calls_back;
 static uint8_t *buffer;
 static size_t capacity, used;
 static _Atomic size_t dropped;
@@ -33,8 +29,8 @@ static void hand_over(void) {
     unfinished = false;
 }
 
-static void add(union record record) {
-    if (!enabled[record.call.kind])
+static void add(CUpti_ActivityKernel9 record) {
+    if (!enabled[record.kind])
         return;
     if (used + sizeof record > capacity)
         hand_over();
@@ -46,14 +42,14 @@ static void add(union record record) {
 
 void fake_launch(const char *name, int64_t shift_ns, int64_t duration_ns) {
     static uint32_t correlation;
+    CUpti_CallbackData call = {.functionReturnValue = &(int){0}, .correlationId = ++correlation};
+    for (; calls_back && call.callbackSite <= CUPTI_API_EXIT; call.callbackSite++)
+        callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, 1, &call);
+    uint64_t start = duration_ns ? now_ns() + shift_ns : 0;
     pthread_mutex_lock(&mutex);
-    uint64_t now = (uint64_t)now_ns(), start = duration_ns ? now + shift_ns : 0;
-    add((union record){.call = {CUPTI_ACTIVITY_KIND_RUNTIME, .cbid = 1, .start = now,
-                                .end = now + 1, .threadId = getpid(),
-                                .correlationId = ++correlation}});
-    add((union record){.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = start,
-                                  .end = start + duration_ns, .name = name,
-                                  .correlationId = correlation}});
+    add((CUpti_ActivityKernel9){CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = start,
+                                .end = start + duration_ns, .name = name,
+                                .correlationId = correlation});
     unfinished |= !duration_ns;
     pthread_mutex_unlock(&mutex);
 }
@@ -71,7 +67,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t forced) {
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t bytes, CUpti_Activity **record) {
-    uint8_t *next = *record ? (uint8_t *)*record + sizeof(union record) : records;
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof(CUpti_ActivityKernel9) : records;
     *record = (CUpti_Activity *)next;
     return next < records + bytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
@@ -99,8 +95,16 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc call, void *data) {
+    callback = call;
     return getenv("FAKE_SUBSCRIBED") ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
                                      : CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        calls_back = on;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
@@ -121,4 +125,4 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
     return CUPTI_SUCCESS;
 }
 
-// NOLINTEND(misc-unused-parameters, readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(misc-unused-parameters)

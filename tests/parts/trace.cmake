@@ -2,7 +2,7 @@ cuda_program(known_counts_shared ${CMAKE_CURRENT_SOURCE_DIR}/gpu/programs/known_
              -cudart=shared -Xlinker=-rpath,${CUDA_ROOT}/lib64)
 cuda_program(driver_only ${CMAKE_CURRENT_SOURCE_DIR}/gpu/programs/driver_only.cpp -cudart=none -lcuda)
 
-add_library(bare_cupti SHARED ../benchmarks/programs/bare_cupti.c ../src/inject/kinds.c)
+add_library(bare_cupti SHARED ../benchmarks/programs/bare_cupti.c)
 target_link_libraries(bare_cupti core)
 add_executable(synthetic ../benchmarks/programs/synthetic.c)
 target_link_libraries(synthetic core ${THIRD_PARTY})

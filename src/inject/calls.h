@@ -1,0 +1,13 @@
+// Records CUDA calls from CUPTI's callbacks. CUPTI's own records of calls cost three times as
+// much, since even a muted getter then passes through it; a call with no callback never does.
+#pragma once
+
+#include "gpu/cupti_loader.h"
+
+#include <stdbool.h>
+
+// Turns the callbacks on or off, for all calls or all but the muted ones.
+void calls_switch(CUpti_SubscriberHandle subscriber, bool on, bool muted_too);
+void calls_record(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call);
+// Hands every thread's calls to the writer, whose lock the caller holds.
+void calls_collect(void);
