@@ -74,7 +74,7 @@ def show_added(title: str, added: dict[str, float]) -> None:
 
 def torch() -> None:
     subjects = [Subject(name, LOOP) for name in [*OURS, "torch.profiler", "Proton"] * 3]
-    show_added("A PyTorch operation", added_ns(subjects, "2000", 17))
+    show_added("A PyTorch operation", added_ns(subjects, "10000", 5))
     for subject in subjects:
         assert subject.process.stdin
         subject.process.stdin.close()

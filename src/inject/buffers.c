@@ -22,7 +22,7 @@ static size_t next_size(void) {
     static _Thread_local int64_t asked_ns, bytes;
     int64_t elapsed_ns = now_ns() - asked_ns;
     asked_ns += elapsed_ns;
-    bytes = MIN(bytes * FILL_NS / (elapsed_ns + 1), 2 * bytes) & -LEAST_BYTES;
+    bytes = MIN(bytes * FILL_NS / (elapsed_ns + 1), 4 * bytes) & -LEAST_BYTES;
     bytes = MIN(MAX(bytes, LEAST_BYTES), MOST_BYTES);
     return (size_t)bytes;
 }
