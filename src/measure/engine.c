@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "gpu/nvml.h"
+#include "measure/clocks.h"
 #include "measure/sampler.h"
 #include "measure/series.h"
 
@@ -232,6 +233,7 @@ static int calibrate(struct measurement *m, struct estimate *overhead) {
 static int measure(struct measurement *m) {
     if (m->options->cache == CACHE_COLD)
         TRY(sampler_prepare_flush(&m->engine->sampler));
+    TRY(clocks_raise(&m->engine->sampler, m->options->stream));
     for (bool finished = false; !finished;)
         TRY(run_round(m, &finished));
     struct estimate overhead;

@@ -12,6 +12,16 @@ extern "C" __global__ void gpulap_gate(volatile gate_signals *signals, uint32_t 
         }
 }
 
+extern "C" __global__ void gpulap_count_cycles(volatile gate_signals *signals, uint64_t ns) {
+    uint64_t start = global_ns(), elapsed_ns;
+    long long first = clock64();
+    do
+        elapsed_ns = global_ns() - start;
+    while (elapsed_ns < ns);
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        signals->clock_khz = (clock64() - first) * 1000000 / elapsed_ns;
+}
+
 extern "C" __global__ void gpulap_empty() {}
 
 // Fills L2 with clean lines, one 16-byte load a thread. The store only keeps the load alive.

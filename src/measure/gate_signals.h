@@ -8,4 +8,6 @@ struct gate_signals {
     uint32_t opened;  // the last ticket that the host has let through
     uint32_t reached; // the last that the GPU has come to
     uint32_t expired; // the last that gave up waiting
+
+    uint32_t clock_khz; // of the SMs, as last counted
 };

@@ -41,9 +41,11 @@ double event_step_ns(CUdevice device) {
 int sampler_create(struct sampler *sampler) {
     TRY_CU(cuCtxGetDevice, &sampler->device);
     sampler->step_ns = event_step_ns(sampler->device);
+    sampler->full_clock_khz = device_attribute(sampler->device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
     TRY_CU(cuModuleLoadData, &sampler->module, engine_kernels_fatbin);
     TRY_CU(cuModuleGetFunction, &sampler->empty, sampler->module, "gpulap_empty");
     TRY_CU(cuModuleGetFunction, &sampler->flush, sampler->module, "gpulap_flush");
+    TRY_CU(cuModuleGetFunction, &sampler->count_cycles, sampler->module, "gpulap_count_cycles");
     TRY(gate_create(&sampler->gate, sampler->module));
     TRY_CU(cuEventCreate, &sampler->start, CU_EVENT_DEFAULT);
     TRY_CU(cuEventCreate, &sampler->end, CU_EVENT_DEFAULT);

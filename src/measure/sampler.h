@@ -7,12 +7,13 @@
 struct sampler {
     CUdevice device;
     CUmodule module;
-    CUfunction empty, flush;
+    CUfunction empty, flush, count_cycles;
     struct gate gate;
     CUevent start, end;
     CUgraphExec chain; // empty kernels, one after another
     CUdeviceptr flush_lines;
     unsigned flush_blocks;
+    uint32_t full_clock_khz;
     double step_ns; // in which times between events move
     bool stuck;     // work that timed out is still running
 };

@@ -1,0 +1,37 @@
+#include "measure/clocks.h"
+
+#include "base/util.h"
+#include "gpu/peaks.h"
+
+enum { MOST_DEVICES = 64 };
+
+static const double NEAR_ENOUGH = 0.9;
+static const int64_t LOOK_NS = 40 * MICROSECOND_NS, LOAD_NS = 2 * MILLISECOND_NS;
+static const int64_t GIVE_UP_NS = 250 * MILLISECOND_NS;
+
+// Where each GPU's clock stayed when it would not rise, as a locked one does not. Later
+// measurements in this process then do not wait for more.
+static _Atomic uint32_t ceilings_khz[MOST_DEVICES];
+
+static int load_gpu(struct sampler *sampler, CUstream stream, unsigned blocks, int64_t ns) {
+    void *arguments[] = {&sampler->gate.device_signals, &ns};
+    TRY_CU(cuLaunchKernel, sampler->count_cycles, blocks, 1, 1, 128, 1, 1, 0, stream, arguments,
+           NULL);
+    return CHECK_CU(cuStreamSynchronize, stream);
+}
+
+int clocks_raise(struct sampler *sampler, CUstream stream) {
+    _Atomic uint32_t *ceiling_khz = &ceilings_khz[sampler->device % MOST_DEVICES];
+    double wanted_khz = NEAR_ENOUGH * (*ceiling_khz ? *ceiling_khz : sampler->full_clock_khz);
+    volatile uint32_t *khz = &sampler->gate.signals->clock_khz;
+    TRY(load_gpu(sampler, stream, 1, LOOK_NS));
+    for (int64_t end_ns = now_ns() + GIVE_UP_NS; *khz < wanted_khz;) {
+        if (now_ns() > end_ns) {
+            *ceiling_khz = *khz;
+            break;
+        }
+        int sms = device_attribute(sampler->device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+        TRY(load_gpu(sampler, stream, sms, LOAD_NS));
+    }
+    return STATUS_OK;
+}
