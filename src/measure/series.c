@@ -57,9 +57,10 @@ double goal_tolerance_ns(const struct goal *goal, double median_ns) {
 
 enum timing_outcome series_judge(struct series *series, const struct goal *goal) {
     bool late = series->spent_ns >= goal->budget_ns || series->count >= MOST_SAMPLES;
-    // Judging only as the count grows by an eighth keeps the sorting cheap.
-    if (series->count < FEWEST_SAMPLES ||
-        (!late && series->count < series->checked + series->checked / 8))
+    // Judging only as the count grows by an eighth keeps the sorting cheap. A slow trend would look
+    // flat in a short run of samples, so as many must count as have been set aside.
+    size_t due = MAX(series->checked + series->checked / 8, 2 * series->warm);
+    if (series->count < FEWEST_SAMPLES || (!late && series->count < due))
         return TIMING_NONE;
     series->checked = series->count;
     double tolerance_ns = goal_tolerance_ns(goal, series_estimate(series).median);
