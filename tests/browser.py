@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 CHROMIUM = shutil.which("chromium")
-AVAILABLE = CHROMIUM and all(map(importlib.util.find_spec, ("playwright", "perfetto", "viztracer")))
 
 
 @contextlib.contextmanager

@@ -1,11 +1,12 @@
 // Chrome's trace event format. It knows only threads, so each lane is one.
 #include "base/status.h"
+#include "base/text.h"
 #include "export/export.h"
 #include "export/tracks.h"
 
 #include <inttypes.h>
 
-enum { FLAGS = JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_COMPACT, LANES_PER_TRACK = 64 };
+enum { FLAGS = JSON_ENCODE_ANY | JSON_COMPACT, LANES_PER_TRACK = 64 };
 
 // Above the pids in use, since viewers take a thread of a process's number for its main one.
 enum { FIRST_TID = 1 << 23 };
@@ -25,6 +26,12 @@ static char *dump(json_t *value) {
     char *text = json_dumps(value, FLAGS);
     json_decref(value);
     return text;
+}
+
+// Perfetto may show a \u escape as it is written, so text goes out as UTF-8, less its controls.
+static char *quote(const char *text) {
+    AUTO_FREE char *safe = text_escape(text, ESCAPE_CONTROLS);
+    return dump(json_string(safe));
 }
 
 static void put(struct writer *writer, const char *text) {
@@ -49,7 +56,7 @@ static void put_microseconds(struct writer *writer, const char *before, int64_t 
 
 static void describe(FILE *out, const char *kind, const char *place, const char *name,
                      uint64_t order) {
-    AUTO_FREE char *quoted = dump(json_string(name));
+    AUTO_FREE char *quoted = quote(name);
     fprintf(out, ",\n{\"ph\":\"M\",\"name\":\"%s_name\"%s,\"args\":{\"name\":%s}}", kind, place,
             quoted);
     fprintf(out,
@@ -84,7 +91,7 @@ static void put_event(struct writer *writer, const struct placed_span *placed, c
     const struct site *site = placed->site;
     char **name = &writer->names[site->label], **details = &writer->details[placed->span->site];
     if (!*name)
-        *name = dump(json_string(trace_string(writer->tracks->trace, site->label)));
+        *name = quote(trace_string(writer->tracks->trace, site->label));
     if (!*details) {
         AUTO_FREE char *arguments = dump(site_details(site));
         *details = xasprintf(",\"cat\":\"%s\",\"args\":%s}", site_category(site), arguments);

@@ -1,6 +1,7 @@
 // Perfetto's protobuf. Its reader sorts the packets and keeps the order of ties, so a span's end
 // can follow its beginning at once.
 #include "base/status.h"
+#include "base/text.h"
 #include "export/export.h"
 #include "export/tracks.h"
 #include "perfetto.pb-c.h"
@@ -44,9 +45,10 @@ static void write_packet(struct writer *writer, Pf__Packet *packet, size_t most_
 enum text_kind { TEXT_CATEGORY, TEXT_EVENT_NAME, TEXT_DETAIL_NAME };
 
 static void intern(struct writer *writer, enum text_kind kind, uint64_t number, const char *text) {
+    AUTO_FREE char *safe = text_escape(text, ESCAPE_CONTROLS);
     Pf__Text entry = PF__TEXT__INIT;
     entry.number = number;
-    entry.text = (char *)text;
+    entry.text = safe;
     Pf__Interned interned = PF__INTERNED__INIT;
     Pf__Text **fields[] = {&interned.category, &interned.event_name, &interned.detail_name};
     *fields[kind] = &entry;

@@ -1,5 +1,6 @@
 #include "export/tracks.h"
 
+#include "base/text.h"
 #include "export/lanes.h"
 #include "trace/calls.h"
 
@@ -39,6 +40,11 @@ static int compare_keys(const void *first, const void *second) {
     return COMPARE(a[at], b[at]);
 }
 
+static char *without_controls(char *text) {
+    AUTO_FREE char *given = text;
+    return text_escape(given, ESCAPE_CONTROLS);
+}
+
 static char *track_name(const struct trace *trace, const struct site *site, enum track_kind kind) {
     static const char *const contents[] = {
         [TRACK_PUSHED] = "NVTX",       [TRACK_STARTED] = "NVTX started",
@@ -63,7 +69,8 @@ static void list_tracks(struct tracks *tracks) {
     FOR_EACH (keyed, sites) {
         if (keyed == sites || compare_keys(keyed, keyed - 1)) {
             struct track track = {keyed->key.kind, keyed->key.process};
-            track.name = track_name(trace, &trace->sites[keyed->site], track.kind);
+            track.name =
+                without_controls(track_name(trace, &trace->sites[keyed->site], track.kind));
             arrput(tracks->list, track);
         }
         tracks->track_of_site[keyed->site] = (uint32_t)arrlen(tracks->list) - 1;
@@ -86,7 +93,7 @@ static void name_processes(struct tracks *tracks) {
         if (process->pid >= 0)
             snprintf(pid, sizeof pid, " (pid %lld)", (long long)process->pid);
         const char *name = *process->name ? process->name : "Process";
-        arrput(tracks->process_names, concat(name, rank, pid, NULL));
+        arrput(tracks->process_names, without_controls(concat(name, rank, pid, NULL)));
     }
     hmfree(taken);
 }

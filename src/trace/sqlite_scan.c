@@ -51,30 +51,36 @@ static void finalize_variable(sqlite3_stmt **statement) {
 
 #define AUTO_STATEMENT __attribute__((cleanup(finalize_variable)))
 
+// Whether a column of a query's rows holds the name. Names in SQL have no case.
+static int lists(struct scanner *scanner, const char *query, int column, const char *name,
+                 bool *found) {
+    AUTO_STATEMENT sqlite3_stmt *listing = NULL;
+    int step = sqlite3_prepare_v2(scanner->database, query, -1, &listing, NULL);
+    *found = false;
+    while (listing && (step = sqlite3_step(listing)) == SQLITE_ROW)
+        *found |= sqlite3_stricmp((const char *)sqlite3_column_text(listing, column), name) == 0;
+    return step == SQLITE_DONE ? STATUS_OK : unreadable(scanner);
+}
+
 // Leaves the query NULL if there is no such table.
 static int build_query(struct scanner *scanner, const char *table, const char *columns,
                        char **query) {
-    AUTO_STATEMENT sqlite3_stmt *listing = NULL;
-    AUTO_FREE char *pragma = xasprintf("PRAGMA table_info(%s)", table), *present = xstrdup("");
-    int step = sqlite3_prepare_v2(scanner->database, pragma, -1, &listing, NULL);
-    while (listing && (step = sqlite3_step(listing)) == SQLITE_ROW) {
-        const char *name = (const char *)sqlite3_column_text(listing, 1);
-        if (name && strstr(columns, name) && !strchr(name, ' '))
-            present = reconcat(present, present, name, " ", NULL);
-        *query = *query ? *query : xstrdup("SELECT ");
-    }
-    if (step != SQLITE_DONE)
-        return unreadable(scanner);
-    for (const char *next = columns; *query && *next; next += *next == ' ') {
-        bool required = *next == '!';
-        AUTO_FREE char *name = xstrndup(next + required, strcspn(next + required, " "));
-        next += required + strlen(name);
-        bool found = in_word_list(present, name, strlen(name));
+    bool found;
+    TRY(lists(scanner, "SELECT name FROM sqlite_master WHERE type = 'view'", 0, table, &found));
+    if (found)
+        return fail(STATUS_INPUT, "%s: %s is a view, and gpulap reads only tables", scanner->path,
+                    table);
+    TRY(lists(scanner, "SELECT name FROM sqlite_master WHERE type = 'table'", 0, table, &found));
+    *query = found ? xstrdup("SELECT ") : NULL;
+    AUTO_FREE char *pragma = xasprintf("PRAGMA table_info(%s)", table), *list = xstrdup(columns);
+    for (char *rest = list, *name; *query && (name = strsep(&rest, " "));) {
+        bool required = *name == '!';
+        TRY(lists(scanner, pragma, 1, name += required, &found));
         if (required && !found)
             return fail(STATUS_INPUT, "%s: the table %s has no column %s", scanner->path, table,
                         name);
-        *query = reconcat(*query, *query, found ? "`" : "", found ? name : "NULL", found ? "`" : "",
-                          *next ? "," : " FROM ", *next ? "" : table, NULL);
+        *query = reconcat(*query, *query, found ? name : "NULL", rest ? ", " : " FROM ",
+                          rest ? "" : table, NULL);
     }
     return STATUS_OK;
 }

@@ -1,5 +1,6 @@
-// Reads the rows of a database that anyone may have written. Nothing in the file is run: views,
-// virtual tables and generated columns count as absent, and work is bounded by the file's size.
+// Reads the rows of a database that anyone may have written. Nothing in the file is run: views and
+// virtual tables are refused, generated columns count as absent, and work is bounded by the file's
+// size.
 #pragma once
 
 #include <sqlite3.h>

@@ -11,6 +11,9 @@
 
 #include <sys/stat.h>
 
+// About 250 MB of it.
+enum { MANY_FOR_JSON = 1000000 };
+
 static const struct option_spec options[] = {
     {"output", 'o', OPTION_TEXT, &output.save_path, "FILE",
      "The file to write: .html, .pftrace, .json or .sqlite"},
@@ -47,6 +50,9 @@ static const struct export_format *format_of(const char *path) {
 static int write_job(FILE *out, void *argument) {
     const struct job *job = argument;
     struct input *input = job->input;
+    if (job->format->write_trace == export_chrome &&
+        arrlen(input->trace.calls) + arrlen(input->trace.work) > MANY_FOR_JSON)
+        notice("viewers may fail on this much JSON; a .pftrace is smaller and scales further");
     if (job->format->write_trace)
         return job->format->write_trace(out, &input->trace);
     if (!input->is_trace)

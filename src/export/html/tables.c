@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { MAX_TEXT_COLUMNS = 4096, NAME_COLUMNS = 72, MAX_ROWS = 5000 };
+enum { MAX_TEXT_COLUMNS = 4096, NAME_COLUMNS = 72, MAX_ROWS = 5000, SCREEN_ROWS = 16 };
 
 void html_text(FILE *out, const char *text) {
     size_t bytes = text_fit(text, MAX_TEXT_COLUMNS);
@@ -39,6 +39,7 @@ void html_name(FILE *out, const char *name) {
 struct sheet {
     const struct table *table;
     bool shown[MAX_COLUMNS];
+    bool in_ns; // plain numbers are times, which show their own unit
 };
 
 static void write_cell(FILE *out, struct cell cell, const struct column *column) {
@@ -67,7 +68,11 @@ static void write_columns(FILE *out, const struct sheet *sheet, const struct cel
             const struct column *column = &spec->columns[i];
             if (!sheet->shown[i] || (column->unit == UNIT_NAME) != names)
                 continue;
-            if (cells)
+            if (cells && sheet->in_ns && same_text(column->key, "unit"))
+                write_cell(out, null_cell(), column);
+            else if (cells && sheet->in_ns && column->unit == UNIT_NONE)
+                write_cell(out, cells[i], &(struct column){.unit = UNIT_NS});
+            else if (cells)
                 write_cell(out, cells[i], column);
             else
                 fprintf(out, "<th%s><button title=\"%s\">%s</button>",
@@ -86,6 +91,13 @@ static void write_grid_row(FILE *out, const struct sheet *sheet, size_t row) {
     struct cell cells[MAX_COLUMNS];
     table_get_row(sheet->table, row, cells);
     write_columns(out, sheet, cells);
+}
+
+// A probe's row names its own unit, and nanoseconds by the million are hard to read.
+static void write_probe(FILE *out, const struct sheet *sheet, size_t row) {
+    struct sheet timed = *sheet;
+    timed.in_ns = same_text(table_text(sheet->table, row, "unit"), "ns");
+    write_grid_row(out, &timed, row);
 }
 
 static void write_field(FILE *out, const char *before, const struct table *table, size_t row,
@@ -132,14 +144,22 @@ static bool changes_at(const struct table *table, size_t row, const char *key) {
     return !row || !same_text(table_text(table, row, key), table_text(table, row - 1, key));
 }
 
-static void write_traffic(FILE *out, const struct table *table, size_t row, const char *actual_key,
-                          const char *ideal_key) {
+struct traffic {
+    double actual, ideal;
+    bool wasteful;
+};
+
+static struct traffic traffic_of(const struct table *table, size_t row, const char *actual_key,
+                                 const char *ideal_key) {
     double actual = cell_number(table_get(table, row, actual_key));
     double ideal = cell_number(table_get(table, row, ideal_key));
-    bool wasteful = actual > 0 && actual >= 1.5 * ideal;
-    fputs(wasteful ? "<td class=bad>" : "<td>", out);
-    if (actual > 0 && !isnan(ideal))
-        fprintf(out, "%.0f / %.0f", actual, ideal);
+    return (struct traffic){actual, ideal, actual > 0 && actual >= 1.5 * ideal};
+}
+
+static void write_traffic(FILE *out, struct traffic traffic) {
+    fputs(traffic.wasteful ? "<td class=bad>" : "<td>", out);
+    if (traffic.actual > 0 && !isnan(traffic.ideal))
+        fprintf(out, "%.0f / %.0f", traffic.actual, traffic.ideal);
 }
 
 static void write_source_line(FILE *out, const struct sheet *sheet, size_t row) {
@@ -156,9 +176,11 @@ static void write_source_line(FILE *out, const struct sheet *sheet, size_t row) 
                 isnan(line) ? "Offset" : "Line");
         write_field(out, "<th class=t>", table, row, "file", "\n");
     }
-    fputs("<tr>", out);
-    write_traffic(out, table, row, "shared_wavefronts", "shared_ideal");
-    write_traffic(out, table, row, "global_sectors", "global_ideal");
+    struct traffic shared = traffic_of(table, row, "shared_wavefronts", "shared_ideal");
+    struct traffic global = traffic_of(table, row, "global_sectors", "global_ideal");
+    fputs(shared.wasteful || global.wasteful ? "<tr class=wasteful>" : "<tr>", out);
+    write_traffic(out, shared);
+    write_traffic(out, global);
     struct cell offset = table_get(table, row, "offset");
     fputs("<td class=line>", out);
     if (!isnan(line))
@@ -176,6 +198,7 @@ static const struct form {
     {"findings", write_finding, ""},
     {"explanations", write_explanation, ""},
     {"source", write_source_line, "</table></div>"},
+    {"probes", write_probe, "</table></div>"},
     {NULL, write_grid_row, "</table></div>"},
 };
 
@@ -196,8 +219,8 @@ void html_table(FILE *out, const struct table *table, size_t budget_bytes) {
     while (form->table && !same_text(form->table, spec->name))
         form++;
     struct sheet sheet = sheet_of(table);
-    fprintf(out, "<section id=%s><h2>%s <small>%s</small></h2>\n", spec->name, spec->title,
-            spec->name);
+    fprintf(out, "<section id=%s%s><h2>%s <small>%s</small></h2>\n", spec->name,
+            table->row_count > SCREEN_ROWS ? " class=long" : "", spec->title, spec->name);
     size_t rows = 0;
     for (long start = ftell(out);
          rows < MIN(table->row_count, MAX_ROWS) && (size_t)(ftell(out) - start) < budget_bytes;)

@@ -10,7 +10,7 @@
 #include <zlib.h>
 
 // A browser unpacks this much in well under a second.
-enum { MAX_BLOCKS = 2500000, MAX_SITES = 250000, MAX_NAME_BYTES = 2048 };
+enum { MAX_BLOCKS = 2500000, MAX_SITES = 150000, MAX_NAME_BYTES = 2048 };
 enum { ROWS_PER_KIND = 24, FIRST_GRAIN_NS = 1024, TICKS_PER_GRAIN = 32 };
 
 // The last has an entry only for a block of several spans.
@@ -33,13 +33,21 @@ struct track_rows {
     struct row *nested, *lanes; // lane 0 by depth; then the others
 };
 
+// What is given up to make the spans fit. It starts as all zeros.
+struct coarseness {
+    int64_t grain_ns;       // of every row; times are rounded to a fraction of it
+    int64_t range_grain_ns; // of NVTX's rows, where each range may have a name of its own
+    bool names_only;        // sites of one name are one, without their details
+};
+
 struct packing {
     const struct tracks *tracks;
-    int64_t grain_ns, tick_ns;
+    struct coarseness loss;
+    int64_t tick_ns;
     struct track_rows *rows;
     uint32_t *site_numbers; // from 1, for the sites in `used`
     uint32_t *used;
-    size_t block_count, hidden_count;
+    size_t block_count, hidden_count, range_site_count;
 };
 
 static void put_varint(uint8_t **column, uint64_t value) {
@@ -58,8 +66,11 @@ static void close_block(struct packing *packing, struct row *row) {
     const struct block *block = &row->open;
     if (!block->count)
         return;
-    uint32_t *site = &packing->site_numbers[block->longest->site];
+    const struct site *own = site_of(packing->tracks->trace, block->longest);
+    uint32_t *site =
+        &packing->site_numbers[packing->loss.names_only ? own->label : block->longest->site];
     if (!*site) {
+        packing->range_site_count += own->kind >= SITE_MARK;
         arrput(packing->used, block->longest->site);
         *site = (uint32_t)arrlen(packing->used);
     }
@@ -78,9 +89,20 @@ static void close_block(struct packing *packing, struct row *row) {
 }
 
 // The coarsest grain leaves one block a row, which has to do.
-static bool is_coarsest(const struct packing *packing) {
-    return packing->grain_ns / 2 > packing->tracks->trace->end_ns / 2 ||
-           packing->grain_ns > INT64_MAX / 2;
+static bool is_coarsest(const struct packing *packing, int64_t grain_ns) {
+    return grain_ns > MIN(packing->tracks->trace->end_ns, INT64_MAX / 4);
+}
+
+static void coarsen(const struct packing *packing, struct coarseness *loss) {
+    bool crowded = arrlen(packing->used) >= MAX_SITES;
+    bool by_ranges = packing->range_site_count > MAX_SITES / 2;
+    if (crowded && by_ranges && !is_coarsest(packing, loss->range_grain_ns))
+        loss->range_grain_ns = MAX(4 * loss->range_grain_ns, FIRST_GRAIN_NS);
+    else if (crowded && !loss->names_only)
+        loss->names_only = true;
+    else
+        loss->grain_ns = MAX(2 * loss->grain_ns, FIRST_GRAIN_NS);
+    loss->range_grain_ns = MAX(loss->range_grain_ns, loss->grain_ns);
 }
 
 static bool pack_span(const struct placed_span *placed, void *argument) {
@@ -96,7 +118,9 @@ static bool pack_span(const struct placed_span *placed, void *argument) {
         arrput(*rows, (struct row){0});
     struct row *row = &(*rows)[index];
     const struct span *span = placed->span;
-    if (!row->open.count || span->end_ns - row->open.start_ns >= packing->grain_ns) {
+    int64_t grain_ns =
+        placed->site->kind >= SITE_MARK ? packing->loss.range_grain_ns : packing->loss.grain_ns;
+    if (!row->open.count || span->end_ns - row->open.start_ns >= grain_ns) {
         close_block(packing, row);
         row->open = (struct block){span->start_ns, .longest = span};
     }
@@ -106,7 +130,7 @@ static bool pack_span(const struct placed_span *placed, void *argument) {
     if (duration_ns(span) > duration_ns(row->open.longest))
         row->open.longest = span;
     return (packing->block_count < MAX_BLOCKS && arrlen(packing->used) < MAX_SITES) ||
-           is_coarsest(packing);
+           is_coarsest(packing, packing->loss.grain_ns);
 }
 
 // An stb_ds array of all rows, from the top down.
@@ -158,8 +182,9 @@ static void describe_sites(const struct packing *packing, json_t *names, json_t 
                 names, json_pack("[oo*]", shown_text(label), brief ? shown_text(brief) : NULL));
             name_numbers[site->label] = (uint32_t)json_array_size(names);
         }
-        json_array_append_new(sites, json_pack("[iso]", name_numbers[site->label] - 1,
-                                               site_category(site), site_details(site)));
+        json_array_append_new(
+            sites, json_pack("[iso]", name_numbers[site->label] - 1, site_category(site),
+                             packing->loss.names_only ? json_object() : site_details(site)));
     }
 }
 
@@ -176,10 +201,11 @@ static void write_listing(FILE *out, const struct packing *packing, struct row *
         json_array_append_new(sizes, json_integer(bytes));
     }
     json_auto_t *listing =
-        json_pack("{sI sI sI so so so so so}", "tickNs", (json_int_t)packing->tick_ns, "grainNs",
-                  (json_int_t)packing->grain_ns, "hidden", (json_int_t)packing->hidden_count,
-                  "processes", processes, "tracks", describe_tracks(packing), "names", names,
-                  "sites", sites, "columnBytes", sizes);
+        json_pack("{sI sI sI sb sI so so so so so}", "tickNs", (json_int_t)packing->tick_ns,
+                  "grainNs", (json_int_t)packing->loss.grain_ns, "rangeGrainNs",
+                  (json_int_t)packing->loss.range_grain_ns, "namesOnly", packing->loss.names_only,
+                  "hidden", (json_int_t)packing->hidden_count, "processes", processes, "tracks",
+                  describe_tracks(packing), "names", names, "sites", sites, "columnBytes", sizes);
     json_dumpf(listing, out, JSON_COMPACT);
     fputc('\n', out);
 }
@@ -211,20 +237,23 @@ static void write_base64(FILE *out, const uint8_t *data, size_t bytes) {
     }
 }
 
-static bool write_if_it_fits(FILE *out, const struct tracks *tracks, int64_t grain_ns,
+// If it does not fit, `loss` becomes the next to try.
+static bool write_if_it_fits(FILE *out, const struct tracks *tracks, struct coarseness *loss,
                              size_t budget_bytes) {
     AUTO_FREE struct track_rows *track_rows = XCNEWVEC(struct track_rows, arrlenu(tracks->list));
-    AUTO_FREE uint32_t *site_numbers = XCNEWVEC(uint32_t, arrlenu(tracks->trace->sites));
-    struct packing packing = {tracks, grain_ns, MAX(grain_ns / TICKS_PER_GRAIN, 1), track_rows,
+    AUTO_FREE uint32_t *site_numbers =
+        XCNEWVEC(uint32_t, MAX(arrlenu(tracks->trace->sites), trace_string_count(tracks->trace)));
+    struct packing packing = {tracks, *loss, MAX(loss->grain_ns / TICKS_PER_GRAIN, 1), track_rows,
                               site_numbers};
     bool fits = tracks_visit(tracks, pack_span, &packing);
     AUTO_ARRAY struct row **rows = list_rows(&packing);
     if (fits) {
         uLongf bytes;
         AUTO_FREE uint8_t *deflated = deflate_rows(&packing, rows, &bytes);
-        if ((fits = bytes <= budget_bytes || is_coarsest(&packing)))
+        if ((fits = bytes <= budget_bytes || is_coarsest(&packing, loss->grain_ns)))
             write_base64(out, deflated, bytes);
     }
+    coarsen(&packing, loss);
     FOR_EACH (row, rows)
         for (size_t column = 0; column < COLUMN_COUNT; column++)
             arrfree((*row)->columns[column]);
@@ -238,7 +267,7 @@ static bool write_if_it_fits(FILE *out, const struct tracks *tracks, int64_t gra
 
 void html_timeline(FILE *out, const struct trace *trace, size_t budget_bytes) {
     AUTO_TRACKS struct tracks tracks = tracks_of(trace);
-    int64_t grain_ns = 0;
-    while (!write_if_it_fits(out, &tracks, grain_ns, budget_bytes))
-        grain_ns = grain_ns ? 4 * grain_ns : FIRST_GRAIN_NS;
+    struct coarseness loss = {0};
+    while (!write_if_it_fits(out, &tracks, &loss, budget_bytes))
+        continue;
 }

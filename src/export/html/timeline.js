@@ -3,16 +3,17 @@
 "use strict";
 
 const RULER = 24, ROW = 18, TRACK_GAP = 5, HEADING = 22, SHORTEST_VIEW_NS = 50;
-const HUES = {kernel: [212, 50], copy: [28, 14], memset: [330, 0], nvtx: [150, 70],
-              runtime: [262, 25], driver: [290, 20], os: [50, 10]};
+// The middle hue, how far a name moves it, and the saturation.
+const PALETTE = {kernel: [208, 24, 78], copy: [30, 12, 88], memset: [335, 0, 65], nvtx: [125, 42, 40],
+                 runtime: [258, 18, 48], driver: [290, 12, 32], os: [52, 8, 45]};
 
 // Digits are left out, so that "step 1" and "step 2" look alike.
 function siteColour(site) {
   let hash = 7;
   for (const letter of site.name.replace(/\d/g, "")) hash = hash * 31 + letter.charCodeAt(0) >>> 0;
-  const [hue, spread] = HUES[site.category];
+  const [hue, spread, saturation] = PALETTE[site.category];
   if (site.details.result) return "hsl(2 75% 66%)";
-  return `hsl(${hue + (hash % 21 - 10) / 10 * spread} 62% ${62 + (hash >>> 8) % 14}%)`;
+  return `hsl(${hue + (hash % 21 - 10) / 10 * spread} ${saturation}% ${62 + (hash >>> 8) % 14}%)`;
 }
 
 // A range outside any domain reads ":name" in tables.
@@ -323,14 +324,17 @@ class Timeline {
 }
 
 // Says where the picture holds less than the trace does.
-function timelineNotes({grainNs, tickNs, hidden, blocks}) {
-  const notes = [], more = "Export with --from and --to, or to .pftrace, to see every span exactly.";
-  if (grainNs) {
-    const joined = blocks.count.some((count) => count > 1)
-      ? `, and spans within ${formatNs(grainNs)} are drawn as one` : "";
-    notes.push(`To keep this page small, times here are rounded to ${formatNs(tickNs)}${joined}. ` +
-               `The tables are exact. ${more}`);
-  }
+function timelineNotes({grainNs, rangeGrainNs, namesOnly, tickNs, hidden, blocks}) {
+  const joined = blocks.count.some((count) => count > 1), notes = [];
+  const losses = [
+    grainNs && `times here are rounded to ${formatNs(tickNs)}`,
+    grainNs && joined && `spans within ${formatNs(grainNs)} are drawn as one`,
+    rangeGrainNs > grainNs && `ranges within ${formatNs(rangeGrainNs)} are drawn as one`,
+    namesOnly && "launch shapes and sizes are left out",
+  ].filter(Boolean);
+  if (losses.length)
+    notes.push(`To keep this page small, ${losses.join("; ")}. The tables are exact. ` +
+               "Export with --from and --to, or to .pftrace, to see every span in full.");
   if (hidden)
     notes.push(`${hidden.toLocaleString("en")} spans lie under too many others to be drawn here. ` +
                "An export to .pftrace has them all.");

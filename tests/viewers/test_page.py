@@ -1,0 +1,200 @@
+"""The report page, used in Chromium."""
+
+import json
+import subprocess
+
+import pytest
+from browser import open_page
+from databases import CALLS, KERNELS, NVTX, ODD_NAMES, write_database, write_odd_names
+from harness import DATA, PROGRAMS
+
+pytestmark = pytest.mark.xdist_group("browser")
+ATTACK = ODD_NAMES[0]
+SUMS = """async () => {
+  const {blocks, sites, grainNs} = await unpackTimeline(spans.textContent), sums = {grainNs};
+  blocks.count.forEach((count, i) => {
+    const sum = sums[sites[blocks.site[i]].category] ??= [0, 0];
+    sum[0] += count;
+    sum[1] += blocks.busyBefore[i + 1] - blocks.busyBefore[i];
+  });
+  return sums;
+}"""
+
+
+@pytest.fixture
+def show(plain, browser):
+    def show(source):
+        if isinstance(source, dict):
+            saved = {"format_version": 1, "context": {"gpu": ATTACK}, "tables": source}
+            source = plain.folder / "saved.json"
+            source.write_text(json.dumps(saved))
+        plain("export", source, "-f", "-o", "page.html")
+        return open_page(browser, plain.folder / "page.html")
+
+    return show
+
+
+def view_ns(page):
+    page.wait_for_selector("canvas[data-to-ns]")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.eval_on_selector("canvas", "({dataset}) => [+dataset.fromNs, +dataset.toNs]")
+
+
+def point_at(page, ns, row):
+    """Moves the mouse there, on a timeline whose tracks have one row each."""
+    first_ns, last_ns = view_ns(page)
+    box = page.locator("canvas").bounding_box()
+    x = 220 + (box["width"] - 220) * (ns - first_ns) / (last_ns - first_ns)
+    page.mouse.move(box["x"] + x, box["y"] + 38 + 23 * row)
+
+
+def test_a_trace_has_findings_first_and_tables_that_sort(show, plain):
+    tables = plain.tables("report", DATA / "training.gpulap")
+    with show(DATA / "training.gpulap") as page:
+        view_ns(page)
+        sections = page.eval_on_selector_all("section", "all => all.map(one => one.id)")
+        assert sections[:2] == ["findings", "timeline"]
+        assert tables["findings"][0]["message"] in page.inner_text("#findings")
+        kernels = tables["cuda_gpu_kern_sum"]
+        assert page.evaluate(SUMS)["kernel"] == [
+            sum(row[key] for row in kernels) for key in ("Instances", "Total Time (ns)")
+        ]
+        calls = sorted(tables["cuda_api_sum"], key=lambda row: row["Max (ns)"])
+        for wanted in calls[-1], calls[0]:
+            page.click("#cuda_api_sum button[title='Max (ns)']")
+            assert page.text_content("#cuda_api_sum td") == wanted["Name"]
+        page.fill("#cuda_api_sum input", "MEMSETA")
+        assert page.locator("#cuda_api_sum tbody tr:visible").count() == 1
+
+
+def test_the_timeline_zooms_finds_and_links(show, plain):
+    # Past 2³² ns, and with a kernel far too short to see at first.
+    kernels = [(2 * 10**9, 9 * 10**9, 1, 0), (10**10, 10**10 + 2500, 2, 1)]
+    keys = "start", "end", "correlationId", "demangledName"
+    tables = {
+        KERNELS: [dict(zip(keys, kernel, strict=True)) for kernel in kernels],
+        CALLS: [{"start": 0, "end": 10**9, "correlationId": 1, "nameId": 2}],
+    }
+    path = write_database(plain.folder / "t.db", ["long", "brief", "cudaLaunchKernel"], **tables)
+    with show(path) as page:
+        assert view_ns(page) == [0, 10**10 + 2500]
+        point_at(page, 5e9, row=0)
+        assert "7 s, at 2.0" in page.inner_text(".tip")
+        assert "2 s after its cudaLaunchKernel began" in page.inner_text(".tip")
+        page.keyboard.down("Control")
+        page.mouse.wheel(0, -100)
+        page.keyboard.up("Control")
+        page.wait_for_function("() => document.querySelector('canvas').dataset.fromNs > 1e9")
+        assert sum(view_ns(page)) / 2 == pytest.approx(5e9, rel=0.01)
+        page.click("text=All")
+        point_at(page, 2e9, row=-1)
+        page.mouse.down()
+        point_at(page, 3e9, row=-1)
+        page.mouse.up()
+        assert view_ns(page) == pytest.approx([2e9, 3e9], rel=0.01)
+        page.fill("#timeline input", "BRIEF")
+        page.keyboard.press("Enter")
+        assert view_ns(page) == pytest.approx([10**10, 10**10 + 2500], abs=3000)
+
+
+def test_a_large_trace_is_coarser_but_whole(show, plain):
+    launches = 1_400_000
+    subprocess.run([PROGRAMS / "synthetic", plain.folder / "big.gpulap", str(launches)], check=True)
+    with show("big.gpulap") as page:
+        assert (plain.folder / "page.html").stat().st_size <= 10**7
+        assert "drawn as one" in page.inner_text("#timeline")
+        sums = page.evaluate(SUMS)
+        assert sums["kernel"][0] == sums["runtime"][0] == launches
+
+
+def test_a_name_for_each_range_costs_the_kernels_no_detail(show, plain):
+    count = 160_000
+    spans = [{"start": 1001 * i, "end": 1001 * i + 7} for i in range(count)]
+    ranges = [{**span, "text": f"op {i}"} for i, span in enumerate(spans)]
+    with show(write_database(plain.folder / "t.db", **{NVTX: ranges, KERNELS: spans[:9]})) as page:
+        assert "small, ranges within 1.02 µs are drawn as one. " in page.inner_text("#timeline")
+        sums = page.evaluate(SUMS)
+        assert (sums["nvtx"], sums["kernel"]) == ([count, 7 * count], [9, 63])
+
+
+def test_ranges_that_never_ended_do_not_make_endless_rows(show, plain):
+    ranges = [{"start": i, "end": 5000, "text": "leak"} for i in range(1024)]
+    with show(write_database(plain.folder / "t.db", **{NVTX: ranges})) as page:
+        assert "1,000 spans lie under too many others" in page.inner_text("#timeline")
+
+
+def test_odd_names_in_a_trace_stay_text(show, plain):
+    with show(write_odd_names(plain.folder / "odd.db")) as page:
+        point_at(page, 450, row=0)
+        assert ATTACK in page.inner_text(".tip") and ATTACK in page.title()
+        names = page.locator("#nvtx_sum code").all_text_contents()
+        assert {f":{ATTACK}", ":=1+1", f":{ODD_NAMES[3]}"} < set(names)
+        assert page.locator("img").count() == 0
+
+
+def timing(x, y, median_ns, rank, check="ok"):
+    shape = {"block": f"{x},{y},1", "grid": f"{4096 // x},{4096 // y},1"}
+    return {"kernel": ATTACK, **shape, "median_ns": median_ns, "rank": rank, "check": check}
+
+
+def test_a_tuning_result_has_a_heat_map_and_distributions(show):
+    timings = [timing(128, 2, 1000, 1), timing(32, 2, 1001, 1), timing(32, 16, 2500, 3)]
+    timings += [timing(64, 16, 3000, 4), timing(64, 2, 10, None, "wrong")]
+    quantiles = " ".join(map(str, [*range(984, 1016), 9000]))
+    figures = {"median_ns": 1000, "q1_ns": 992, "q3_ns": 1008, "max_ns": 9000}
+    samples = [{"timing": 0, "kernel": ATTACK, "quantiles_ns": quantiles, **figures}] * 9
+    with show({"timings": timings, "samples": samples}) as page:
+        rows = [row.locator("*").all_text_contents() for row in page.locator(".heat tr").all()]
+        assert rows == [
+            ["block y ╲ block x", "32", "64", "128"],
+            ["2", "1 µs", "wrong", "1 µs"],
+            ["16", "2.5 µs", "3 µs", ""],
+        ]
+        assert page.locator(".heat .best").count() == 2
+        bins = page.evaluate("Object.values(Chart.instances)[0].data.datasets[0].data")
+        assert sum(bin["y"] for bin in bins) == pytest.approx(100 * 31 / 32, abs=0.1)
+        page.click("text=Show more")
+        assert page.locator("#distributions canvas").count() == 9
+        assert "Permission is hereby granted" in page.text_content("footer")
+        assert page.locator("img").count() == 0
+
+
+def test_curves_source_and_changes(show):
+    point = {"probe": "copy", "curve": ATTACK, "x_unit": "bytes", "unit": "GB/s"}
+    line = {"kernel": ATTACK, "file": ATTACK, "shared_ideal": 32}
+    tables = {
+        "probes": [{**point, "x": 4096, "value": 2.5}, {**point, "x": 1024, "value": 1.5}],
+        "timings": [{**timing(32, 1, n, 1), "size": f"N={n}"} for n in (100, 200, 400)],
+        "changes": [{"name": ATTACK, "ratio": 1.5, "low": 1.25, "high": 2, "verdict": "slower"}],
+        "explanations": [{"kernel": ATTACK, "verdict": ATTACK, "dram_of_peak": 0.25}],
+        "source": [
+            {**line, "line": 7, "shared_wavefronts": 32, "source": "  tile[y][x] = 1;"},
+            {**line, "line": 8, "shared_wavefronts": 1024, "source": f"  // {ATTACK}"},
+        ],
+    }
+    with show(tables) as page:
+        sizes, curve, changes = page.evaluate(
+            "Object.values(Chart.instances).map(chart => chart.data.datasets[0].data)"
+        )
+        assert [point["y"] for point in sizes] == [100, 200, 400]
+        assert [(point["x"], point["y"]) for point in curve] == [(1024, 1.5), (4096, 2.5)]
+        assert changes == [[25, 100]]
+        marked = page.locator(".wasteful td").all_text_contents()
+        assert [text.rstrip() for text in marked] == ["1024 / 32", "", "8", f"  // {ATTACK}"]
+        assert "25.0%" in page.inner_text("#explanations")
+        assert page.locator("img").count() == 0
+
+
+def test_results_with_nothing_known_still_open(show):
+    tables = [
+        "timings",
+        "samples",
+        "probes",
+        "changes",
+        "explanations",
+        "source",
+        "findings",
+        "summary",
+    ]
+    with show(dict.fromkeys(tables, [{}] * 4)) as page:
+        assert page.locator("#timings").count() == 1
