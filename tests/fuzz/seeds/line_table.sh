@@ -1,0 +1,1 @@
+nvcc -cubin -lineinfo -arch=sm_90 -o lines.cubin "$ROOT/tests/kernels/access_patterns.cu"
