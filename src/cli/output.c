@@ -106,7 +106,8 @@ int output_print(const struct result *result, const char *usual, bool one_screen
     if (output.log_file)
         return new_file_write(output.log_file, output.force, write_view, &view);
     write_view(stdout, &view);
-    if (fflush(stdout) != 0 || ferror(stdout))
+    // A reader that has seen enough, such as head, is no failure.
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         return fail(STATUS_INPUT, "cannot write to standard output: %s", strerror(errno));
     return STATUS_OK;
 }

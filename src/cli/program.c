@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "gpu/cupti_loader.h"
 #include "gpu/toolkit.h"
+#include "worker/device.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,7 +50,10 @@ int program_prepare(struct program *program, char *const *argv, const char *libr
     program->path = path_of_program(argv[0]);
     if (!program->path)
         return cannot_run(argv[0]);
-    TRY(gpu_is_evident() ? driver_load() : driver_start());
+    TRY(driver_load());
+    // A worker asks, since no process forked after cuInit could use CUDA.
+    if (!gpu_is_evident())
+        TRY(gpu_describe(0, &(struct gpu_facts){0}));
     AUTO_FREE char *cupti = NULL;
     TRY(toolkit_find_cupti(program->path, &cupti));
     TRY(cupti_load(cupti));

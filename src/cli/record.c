@@ -13,6 +13,7 @@
 #include "report/headline.h"
 #include "report/report.h"
 #include "trace/spool.h"
+#include "trace/spool_names.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -132,7 +133,7 @@ static void wait_for_children(const char *spool) {
                    count);
             told = true;
         }
-        sleep_ns(10 * MILLISECOND_NS);
+        sleep_ns(MIN((now_ns() - begun_ns) / 4, 100 * MILLISECOND_NS));
     }
 }
 
@@ -186,7 +187,7 @@ int record_program(const struct operands *operands) {
         TRY(new_file_check(path, output.force));
     }
     AUTO_PROGRAM struct program program = {0};
-    TRY(program_prepare(&program, operands->program, "libgpulap-recorder.so"));
+    TRY(program_prepare(&program, operands->program, RECORDER_LIBRARY));
     AUTO_FREE char *spool = NULL;
     TRY(trace_path_claim(&path, output.force, &spool));
     int64_t start_ns = now_ns();

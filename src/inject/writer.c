@@ -116,6 +116,7 @@ static void begin_file(void) {
     struct notes notes = {0};
     notes_add(&notes, "pid", "%d", getpid());
     notes_add(&notes, "name", "%s", program_invocation_short_name);
+    notes_add(&notes, "to_unix_ns", "%ld", (long)(clock_ns(CLOCK_REALTIME) - now_ns()));
     const char *rank = NULL;
     for (size_t i = 0; !rank && i < COUNT_OF(rank_names); i++)
         rank = getenv(rank_names[i]);

@@ -203,6 +203,6 @@ int filter_apply(const struct filter *filter, struct trace *trace) {
         keep_plainly(filter, processes, trace);
         sweep(trace);
     }
-    trace->sparse = filter->ranges || filter->kernels;
+    trace->sparse |= filter->ranges || filter->kernels;
     return STATUS_OK;
 }

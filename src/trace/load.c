@@ -11,6 +11,7 @@ enum { MAX_DEVICES = 256, MAX_GPUS = 16384 };
 struct source {
     uint32_t process;
     uint32_t *strings, *sites, *gpus;
+    int64_t to_run_ns; // from its clock to the run's
 };
 
 struct loading {
@@ -38,8 +39,13 @@ static void read_run(struct loading *loading, const struct chunk *chunk) {
     loading->to_unix_ns = chunk_number(chunk, "to_unix_ns", loading->to_unix_ns);
 }
 
-static void read_process(struct trace *trace, const struct source *source,
+static void read_process(struct loading *loading, struct source *source,
                          const struct chunk *chunk) {
+    struct trace *trace = loading->trace;
+    // A launcher may have started it on another machine. On the same one, the clock is shared.
+    int64_t apart_ns = chunk_number(chunk, "to_unix_ns", loading->to_unix_ns) - loading->to_unix_ns;
+    if (apart_ns > SECOND_NS || apart_ns < -SECOND_NS)
+        source->to_run_ns = apart_ns;
     struct process *process = &trace->processes[source->process];
     const char *name = chunk_note(chunk, "name"), *thread = chunk_note(chunk, "thread_name");
     process->name = name ? trace_keep(trace, name) : process->name;
@@ -117,11 +123,12 @@ static bool read_spans(struct loading *loading, const struct source *source,
         span.site = source->sites[span.site];
         if (!span.start_ns || !span.end_ns) {
             process->unfinished++;
-        } else if (span.start_ns < first_ns || span.end_ns > last_ns) {
+        } else if (span.start_ns + source->to_run_ns < first_ns ||
+                   span.end_ns + source->to_run_ns > last_ns) {
             process->misdated++;
         } else {
-            span.start_ns += loading->to_unix_ns;
-            span.end_ns += loading->to_unix_ns;
+            span.start_ns += source->to_run_ns + loading->to_unix_ns;
+            span.end_ns += source->to_run_ns + loading->to_unix_ns;
             if (site_of(trace, &span)->kind >= SITE_PUSH)
                 pairing_add(&loading->pairing, trace, span);
             else
@@ -151,7 +158,7 @@ static bool read_chunk(const struct chunk *chunk, void *argument) {
     trace->processes[source->process].ended = chunk->type == CHUNK_END;
     switch (chunk->type) {
     case CHUNK_PROCESS:
-        read_process(trace, source, chunk);
+        read_process(loading, source, chunk);
         return true;
     case CHUNK_DEVICE:
         return read_device(trace, source, chunk);

@@ -66,9 +66,12 @@ void spool_add_notes(const char *folder, const struct notes *run) {
 
 static void count_if_running(const char *folder, const char *name, void *count) {
     (void)folder;
-    AUTO_FREE char *path = xasprintf("/proc/%ld/exe", strtol(name, NULL, 10));
-    // A zombie keeps its process id, but not this link.
-    *(int *)count += readlink(path, (char[1]){0}, 1) > 0;
+    // The process id alone might be a zombie's, or by now another program's.
+    AUTO_FREE char *path = xasprintf("/proc/%ld/maps", strtol(name, NULL, 10));
+    AUTO_CLOSE FILE *maps = fopen(path, "re");
+    AUTO_FREE char *text = NULL;
+    *(int *)count +=
+        maps && getdelim(&text, &(size_t){0}, '\0', maps) > 0 && strstr(text, RECORDER_LIBRARY);
 }
 
 int spool_writers(const char *folder) {
