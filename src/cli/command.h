@@ -28,3 +28,5 @@ struct command {
 const struct command *command_find(const char *name);
 // The listed commands in their order, starting after `previous` or, given NULL, with the first.
 const struct command *command_next(const struct command *previous);
+
+#define FOR_EACH_COMMAND(each) for (const struct command *each = NULL; (each = command_next(each));)

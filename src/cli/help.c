@@ -8,19 +8,23 @@
 enum { HELP_INDENT = 28, WIDEST_HELP = 100 };
 
 void help_write_overview(FILE *out) {
-    fputs("gpulap tells where a CUDA program's time goes, how long a kernel takes, why, and\n"
-          "which launch shape is fastest.\n\nUsage: gpulap COMMAND [OPTIONS]\n\nCommands:\n",
-          out);
-    for (const struct command *command = NULL; (command = command_next(command));)
+    fputs(HELP_PURPOSE "\n\nUsage: gpulap COMMAND [OPTIONS]\n\nCommands:\n", out);
+    FOR_EACH_COMMAND (command)
         fprintf(out, "  %-9s %s\n", command->name, command->summary);
     fputs("\nStart with `gpulap trace -- ./app`. `gpulap COMMAND --help` lists a command's "
           "options.\n",
           out);
 }
 
+char *help_option_form(const struct option_spec *option) {
+    char letter[] = {option->letter ? '-' : '\0', option->letter, ',', ' ', '\0'};
+    return concat(letter, "--", option->name, option->argument ? " " : NULL, option->argument,
+                  NULL);
+}
+
 static void write_option(FILE *out, const struct option_spec *option, int width) {
-    int used = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
-    used += fprintf(out, "--%s %s", option->name, option->argument ? option->argument : "");
+    AUTO_FREE char *form = help_option_form(option);
+    int used = fprintf(out, "%*s%s", option->letter ? 2 : 6, "", form);
     if (used + 2 > HELP_INDENT) {
         fputc('\n', out);
         used = 0;

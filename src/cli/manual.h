@@ -1,0 +1,14 @@
+// Man pages, the Markdown reference and shell completions, all from the command and option tables.
+#pragma once
+
+#include "cli/command.h"
+
+#include <stdio.h>
+
+// gpulap(1) if `command` is NULL.
+void manual_write_man(FILE *out, const struct command *command);
+void manual_write_markdown(FILE *out);
+
+void completions_write_bash(FILE *out);
+void completions_write_zsh(FILE *out);
+void completions_write_fish(FILE *out);
