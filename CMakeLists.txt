@@ -18,6 +18,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 set(GENERATED ${CMAKE_BINARY_DIR}/generated)
 
+if(SKBUILD)
+  include(cmake/wheel_setup.cmake)
+endif()
 include(cmake/cuda.cmake)
 include(cmake/registry.cmake)
 

@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/build/tools/bin:$(PATH):/usr/local/cuda/bin:$(CURDIR)/build/cuda/bin
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DGPULAP_TESTS=ON
 
-.PHONY: all programs sanitized demo test lint format clean
+.PHONY: all programs sanitized demo test lint format reference release clean
 
 all: build/release/build.ninja
 	@cmake --build build/release
@@ -24,6 +24,12 @@ lint: all build/tools/installed
 
 format: build/tools/installed
 	@scripts/lint.sh --format
+
+reference: all
+	@build/release/bin/gpulap manual >docs/commands.md
+
+release:
+	@scripts/release.sh
 
 clean:
 	rm -rf build/release build/sanitized

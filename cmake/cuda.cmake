@@ -1,6 +1,6 @@
 # The toolkit gives headers and nvcc. Nothing of it is linked: gpulap loads CUDA at run time.
-find_program(NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin
-             REQUIRED)
+find_program(NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda ${CMAKE_SOURCE_DIR}/build/cuda
+             PATH_SUFFIXES bin REQUIRED)
 get_filename_component(CUDA_ROOT ${NVCC} REALPATH)
 get_filename_component(CUDA_ROOT ${CUDA_ROOT}/../.. ABSOLUTE)
 set(headers include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include

@@ -1,8 +1,27 @@
 #!/bin/bash
-# Installs what is missing, on Debian or Ubuntu: `build` for what the build needs, CUDA's compiler
-# and headers included, or `tools` for the tests and linters. requirements/ lists the packages.
+# Installs what is missing, on Debian or Ubuntu. requirements/ lists the packages.
+#   build   what the build needs, CUDA's compiler and headers included
+#   unpack  the same, but only under build/, with no root: what `pip install` does
+#   tools   what the tests and linters need
 set -euo pipefail
 cd "$(dirname "$0")/.."
+mode=$1
+
+unpack_packages() {
+    local root=$PWD/build/packages deb
+    local own=(-qq -o "Dir::State::Lists=$root/lists" -o "Dir::Cache=$root/cache"
+        -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)")
+    mkdir -p "$root"/{lists/partial,cache/archives/partial,usr/local/bin}
+    apt-get "${own[@]}" update
+    apt-get "${own[@]}" install --download-only --no-install-recommends "$@"
+    for deb in "$root"/cache/archives/*.deb; do dpkg -x "$deb" "$root"; done
+    if [[ -e $root/usr/bin/protoc-c ]]; then
+        printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
+            "$root/usr/lib/$(cc -print-multiarch)" "$root/usr/bin/protoc-c" \
+            >"$root/usr/local/bin/protoc-c"
+        chmod +x "$root/usr/local/bin/protoc-c"
+    fi
+}
 
 install_packages() {
     local missing=() package as_root=()
@@ -12,7 +31,11 @@ install_packages() {
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
-    echo "Installing ${missing[*]}" >&2
+    echo "Fetching ${missing[*]}" >&2
+    if [[ $mode == unpack ]]; then
+        unpack_packages "${missing[@]}"
+        return
+    fi
     ((EUID == 0)) || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
@@ -20,22 +43,25 @@ install_packages() {
 }
 
 pip_install() {
-    install_packages python3-venv
-    [[ -x build/tools/bin/pip ]] || python3 -m venv build/tools
+    unset PYTHONPATH # under pip, it hides the standard tools
+    [[ $mode == unpack ]] || install_packages python3-venv
+    [[ -x build/tools/bin/pip ]] || "${PYTHON:-python3}" -m venv build/tools
     build/tools/bin/pip install --quiet --disable-pip-version-check "$@"
 }
 
-if [[ $1 == build ]]; then
-    install_packages $(cat scripts/requirements/build*.apt)
-    if ! command -v nvcc >/dev/null && [[ ! -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]; then
-        echo "Installing NVIDIA's CUDA wheels into build/cuda" >&2
-        pip_install --target build/wheels 'cuda-toolkit[nvcc,cudart,cccl,cupti,nvtx]==13.0.*' \
-            'nvidia-nvvm==13.0.*' 'nvidia-cuda-crt==13.0.*'
-        ln -sfn wheels/nvidia/cu13 build/cuda
-        ln -sfn lib build/cuda/lib64
-        ln -sfn libcudart.so.13 build/cuda/lib/libcudart.so
-    fi
-else
+if [[ $mode == tools ]]; then
     install_packages $(cat scripts/requirements/tools*.apt)
     pip_install $(cat scripts/requirements/*.pip)
+    exit
+fi
+[[ $mode == unpack ]] || install_packages build-essential cmake ninja-build libcmocka-dev
+install_packages $(cat scripts/requirements/build*.apt)
+if ! command -v nvcc >/dev/null && [[ ! -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]] &&
+    [[ ! -x build/cuda/bin/nvcc ]]; then
+    echo "Fetching NVIDIA's CUDA wheels into build/cuda" >&2
+    pip_install --target build/wheels 'cuda-toolkit[nvcc,cudart,cccl,cupti,nvtx,profiler]==13.0.*' \
+        'nvidia-nvvm==13.0.*' 'nvidia-cuda-crt==13.0.*'
+    ln -sfn wheels/nvidia/cu13 build/cuda
+    ln -sfn lib build/cuda/lib64
+    ln -sfn libcudart.so.13 build/cuda/lib/libcudart.so
 fi
