@@ -11,15 +11,17 @@ unpack_packages() {
     local root=$PWD/build/packages deb
     local own=(-qq -o "Dir::State::Lists=$root/lists" -o "Dir::Cache=$root/cache"
         -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)")
-    mkdir -p "$root"/{lists/partial,cache/archives/partial,usr/local/bin}
+    mkdir -p "$root"/{lists/partial,cache/archives/partial}
     apt-get "${own[@]}" update
     apt-get "${own[@]}" install --download-only --no-install-recommends "$@"
     for deb in "$root"/cache/archives/*.deb; do dpkg -x "$deb" "$root"; done
+    # The one program among them must find its unpacked libraries.
     if [[ -e $root/usr/bin/protoc-c ]]; then
+        rm -rf "$root/usr/wrapped"
+        mv "$root/usr/bin" "$root/usr/wrapped"
         printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
-            "$root/usr/lib/$(cc -print-multiarch)" "$root/usr/bin/protoc-c" \
-            >"$root/usr/local/bin/protoc-c"
-        chmod +x "$root/usr/local/bin/protoc-c"
+            "$root/usr/lib/$(cc -print-multiarch)" "$root/usr/wrapped/protoc-c" |
+            install -D /dev/stdin "$root/usr/bin/protoc-c"
     fi
 }
 
