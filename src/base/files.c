@@ -5,7 +5,10 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 int file_read(const char *path, size_t limit_bytes, char **contents, size_t *bytes) {
     AUTO_CLOSE FILE *in = fopen(path, "re");
@@ -33,6 +36,27 @@ int file_write(const char *path, const void *contents, size_t bytes) {
     if ((out && fclose(out) != 0) || !written)
         return fail(STATUS_INPUT, "cannot write %s: %s", path, strerror(errno));
     return STATUS_OK;
+}
+
+int file_map(const char *path, struct file_map *map) {
+    struct stat info;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *map = (struct file_map){0};
+    if (file < 0)
+        return fail(STATUS_INPUT, "cannot read %s: %s", path, strerror(errno));
+    size_t bytes = fstat(file, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+    void *data = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (data == MAP_FAILED)
+        return fail(STATUS_INPUT, "cannot read %s: it is empty, or not a plain file", path);
+    *map = (struct file_map){data, bytes};
+    return STATUS_OK;
+}
+
+void file_unmap(struct file_map *map) {
+    if (map->data)
+        munmap((void *)map->data, map->bytes);
+    *map = (struct file_map){0};
 }
 
 int scratch_create(char **path) {

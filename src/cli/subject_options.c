@@ -33,7 +33,6 @@ static const struct option_spec launching[] = {
 
 const struct option_group kernel_options = OPTION_GROUP("Kernels", choosing);
 const struct option_group launch_options = OPTION_GROUP("Launching", launching);
-__attribute__((weak)) const struct option_group program_options = {"Programs"};
 
 static int check_architecture(void) {
     static char full[32];

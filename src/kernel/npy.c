@@ -4,12 +4,6 @@
 #include "gpu/driver.h"
 #include "kernel/number.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 enum { MAGIC_BYTES = 6, MOST_HEADER_BYTES = 1 << 16 };
 
 // The header is a Python dictionary. Gives what follows the key, or an empty text.
@@ -84,26 +78,16 @@ int npy_parse(const void *file, size_t bytes, struct npy *npy) {
 }
 
 int npy_open(const char *path, struct npy *npy) {
+    struct file_map file;
     *npy = (struct npy){0};
-    struct stat info;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return fail(STATUS_INPUT, "cannot read %s: %s", path, strerror(errno));
-    size_t bytes = fstat(file, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
-    void *mapping = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (mapping == MAP_FAILED)
-        return fail(STATUS_INPUT, "%s: it is empty, or not a plain file", path);
-    int status = npy_parse(mapping, bytes, npy);
-    npy->mapping = mapping;
-    npy->mapping_bytes = bytes;
+    TRY(file_map(path, &file));
+    int status = npy_parse(file.data, file.bytes, npy);
+    npy->file = file;
     return status ? fail(status, "%s: %s", path, failure_message()) : STATUS_OK;
 }
 
 void npy_close(struct npy *npy) {
-    if (npy->mapping)
-        munmap(npy->mapping, npy->mapping_bytes);
-    *npy = (struct npy){0};
+    file_unmap(&npy->file);
 }
 
 int npy_upload(const struct npy *npy, enum element element, unsigned long long address) {

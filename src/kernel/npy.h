@@ -1,14 +1,14 @@
 // NumPy's .npy files.
 #pragma once
 
+#include "base/files.h"
 #include "kernel/element.h"
 
 struct npy {
     enum element element; // a complex number counts as two reals
     size_t count;
     const unsigned char *data;
-    void *mapping;
-    size_t mapping_bytes;
+    struct file_map file;
 };
 
 // Reads an array in C order, of a little-endian type. The data stays where it is.

@@ -89,8 +89,8 @@ static bool is_declared(const struct walk *walk, const struct token *token) {
     static const char types[] = "int unsigned long short char float double size_t auto bool";
     const struct token *before = token - 1;
     if (token_is_name(before))
-        return !before->directive &&
-               !token_in(before, "return else case do sizeof const volatile __shared__ static");
+        return !before->directive && !token_in(before, "return else case do sizeof") &&
+               token_in(token + 1, ", ; ) = [ : > {");
     return token_in(before, ", * &") && token + 1 < walk->end && token_in(token + 1, "; , = )") &&
            (token_is(before, ",") ? keyword_before(walk, token, types) && !token_is(token + 1, ")")
                                   : before > walk->first && token_in(before - 1, types));

@@ -74,6 +74,18 @@ int source_subject_check(const struct subject_request *request) {
     return check_bindings(request, &scope);
 }
 
+bool source_subject_takes(const struct subject *subject, const char *name) {
+    const struct source_state *state = subject->state;
+    for (size_t i = 0; i <= arrlenu(subject->entries); i++) {
+        const struct holder *holders = i ? subject->entries[i - 1].detail : state->variables;
+        FOR_EACH (holder, holders)
+            FOR_EACH (field, holder->layout.fields)
+                if (same_text(field->name, name))
+                    return true;
+    }
+    return false;
+}
+
 static void add_entry(struct subject *subject, const struct choice *choice, bool reference) {
     struct source_state *state = subject->state;
     arrput(subject->entries, ((struct entry){
@@ -159,5 +171,6 @@ int source_subject_open(struct subject *subject) {
     state->variables = variables_of(&state->debug, &state->build.cubin);
     TRY(bind_entries(subject));
     remark_on_unused(subject);
+    remark_on_constants(subject);
     return STATUS_OK;
 }

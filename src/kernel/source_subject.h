@@ -31,5 +31,6 @@ int source_pack(struct source_state *state, const struct entry *entry, unsigned 
 
 // Fails with the signatures and a command line to complete.
 int explain_missing(const struct subject *subject, bool shape_missing);
-// Adds remarks on values that nothing uses, and on __constant__ data that has none.
+// Add remarks on values that have no effect, and on __constant__ data that has no value.
 void remark_on_unused(struct subject *subject);
+void remark_on_constants(struct subject *subject);

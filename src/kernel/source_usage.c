@@ -134,6 +134,17 @@ void remark_on_unused(struct subject *subject) {
             arrput(subject->remarks, xasprintf("%s does not change the file's own %s; -D %s does.",
                                                *binding, name, *binding));
     }
+    FOR_EACH (define, scope->defines) {
+        AUTO_FREE char *name = xstrndup(*define, strcspn(*define, "="));
+        if (!names_include(used, name) && source_use(&state->source, name) == NAME_DECLARED)
+            arrput(subject->remarks, xasprintf("-D %s changes nothing: the file declares %s, but "
+                                               "not as a macro or a constant.",
+                                               *define, name));
+    }
+}
+
+void remark_on_constants(struct subject *subject) {
+    const struct source_state *state = subject->state;
     for (size_t i = 0; i < arrlenu(state->variables); i++) {
         const struct cubin_variable *variable = &state->build.cubin.variables[i];
         const char *name = state->variables[i].name;

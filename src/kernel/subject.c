@@ -3,8 +3,6 @@
 #include "base/containers.h"
 #include "worker/device.h"
 
-#pragma weak program_subject_open
-
 int subject_open(const struct subject_request *request, struct subject *subject) {
     *subject = (struct subject){.request = *request};
     return request->program ? program_subject_open(subject) : source_subject_open(subject);
@@ -64,5 +62,5 @@ int subject_stage(const struct subject *subject, const struct entry *entry, stru
         TRY(subject->kind->before_driver(subject, entry));
     TRY(worker_start_gpu((int)subject->request.device));
     TRY(subject->kind->load(subject, entry, stage));
-    return launch ? subject->kind->prepare(subject, entry, stage, launch) : STATUS_OK;
+    return subject->kind->prepare(subject, entry, stage, launch);
 }

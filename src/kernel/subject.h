@@ -88,6 +88,9 @@ int program_subject_open(struct subject *subject); // in src/replay
 // Refuses a file that cannot be read and values that are wrong whatever the kernel. Needs no GPU.
 int source_subject_check(const struct subject_request *request);
 
+// Whether the name is that of a parameter or a variable, or of one of their fields.
+bool source_subject_takes(const struct subject *subject, const char *name);
+
 // Makes sure that request.compile names an architecture: that of the GPU, unless one was given.
 int subject_architecture(struct subject *subject);
 
@@ -98,6 +101,6 @@ struct scope request_scope(const struct subject_request *request, const struct s
 // shape that the entry has: a captured one, or zeros.
 int entry_shape(const struct subject_request *request, struct scope *scope, struct entry *entry);
 
-// In a fresh worker: starts the GPU, loads the problem and, unless it is NULL, prepares the launch.
+// In a fresh worker: starts the GPU, loads the entry's problem and prepares its launch.
 int subject_stage(const struct subject *subject, const struct entry *entry, struct stage *stage,
                   struct launch *launch);
