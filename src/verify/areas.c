@@ -211,7 +211,9 @@ int areas_restore(struct areas *areas) {
 
 int areas_run(struct areas *areas, const struct launch *launch) {
     TRY(launch_ready(launch, areas->stage));
+    int64_t begin_ns = now_ns();
     TRY(launch_run(launch, areas->timeout_ns));
+    areas->last_run_ns = now_ns() - begin_ns;
     FOR_EACH (mirror, launch->mirrors) {
         const struct region *region = &areas->stage->regions[mirror->region];
         TRY_CU(cuMemcpyDtoDAsync, region->address, mirror->address, region->bytes, NULL);

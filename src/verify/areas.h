@@ -34,6 +34,7 @@ struct areas {
     struct area *list; // stb_ds array
     CUdeviceptr answers;
     int64_t timeout_ns;
+    int64_t last_run_ns; // by the host's clock
 };
 
 // The kernel's demangled name tells the types of the pointers among the launch's parameters. The

@@ -35,7 +35,7 @@ static struct survey_job job_for(const struct checker *checker, const struct are
         .element = area->compared,
         .poison = poison_for(area->extent.element),
         .nan_passes = checker->strict && !area->from_file,
-        .tolerance = checker->tolerance ? checker->tolerance : tolerance_of(area->compared),
+        .tolerance = checker->tolerance >= 0 ? checker->tolerance : tolerance_of(area->compared),
         .scale = area->scale,
         .slack = area->slack + checker->absolute_tolerance,
     };
@@ -262,6 +262,10 @@ int checker_adopt(struct checker *checker, const struct launch *launch, struct p
     checker->strict = record;
     for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
         checker->standard_has[flaw] = *verdict->flaws[flaw];
+    // What takes so much longer than the original cannot win, and most likely never ends.
+    int64_t *limit_ns = &checker->areas.timeout_ns;
+    if (record)
+        *limit_ns = MIN(*limit_ns, MAX(*limit_ns / 10, 200 * checker->areas.last_run_ns));
     if (record && !checker->standard_has[FLAW_OUT_OF_BOUNDS])
         TRY(poison_outputs(checker, launch, record));
     conclude(checker, verdict);

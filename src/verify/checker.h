@@ -28,10 +28,10 @@ struct probe_record {
     size_t fatal[6];
 };
 
-// The caller opens `areas`, and may set the two tolerances.
+// The caller opens `areas`, and sets the two tolerances.
 struct checker {
     struct areas areas;
-    double tolerance; // relative; 0 for that of each type
+    double tolerance; // relative; negative for that of each type
     double absolute_tolerance;
     // The standard is an earlier form of the same code, not a reference. Then all of memory has to
     // agree, and a flaw counts against a launch only if the standard lacks it.

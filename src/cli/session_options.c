@@ -1,0 +1,63 @@
+#include "cli/session_options.h"
+
+#include "base/containers.h"
+#include "base/new_file.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "render/google_benchmark.h"
+
+struct session_options session_settings = {.show_progress = progress};
+static const char *reference, *benchmark_path;
+
+static const struct option_spec measuring[] = {
+    {"cache", 0, OPTION_CHOICE, &session_settings.cache, CACHE_MODES,
+     "Flush L2 before each sample, or leave it warm (default: cold)"},
+    {"ref", 0, OPTION_TEXT, &reference, "KERNEL",
+     "Verify against this kernel; 'name<<<grid,block>>>' gives it a shape of its own"},
+    {"expect", 0, OPTION_LIST, &session_settings.expectations, "BUFFER=FILE.npy",
+     "Verify a buffer against a file"},
+    {"tolerance", 0, OPTION_TEXT, &session_settings.tolerance, "X",
+     "The relative error allowed to reals (default: by type; 1e-4 for float)"},
+    {"absolute-tolerance", 0, OPTION_TEXT, &session_settings.absolute_tolerance, "X",
+     "A further, absolute error allowed to them"},
+    {"bytes", 0, OPTION_TEXT, &session_settings.bytes, "N",
+     "Bytes that a launch moves, for a bandwidth"},
+    {"flops", 0, OPTION_TEXT, &session_settings.flops, "N", "Operations that it does, for a rate"},
+    {"benchmark-out", 0, OPTION_TEXT, &benchmark_path, "FILE",
+     "Also save the timings as Google Benchmark's JSON"},
+};
+
+static const struct option_spec sweeping[] = {
+    {"sweep", 0, OPTION_LIST, &session_settings.sweeps, "NAME=VALUES",
+     "Vary a size, macro, constant, type, template argument, parameter, or block, grid or smem: "
+     "1,2,4 or 1:8 or 32:256:32 or 32:1024:*2"},
+    {"where", 0, OPTION_LIST, &session_settings.wheres, "CONDITION",
+     "Keep only the configurations for which it holds"},
+    {"jobs", 'j', OPTION_INTEGER, &session_settings.jobs, "N",
+     "Compilers at once (default: one a core)", 1, 1024},
+    {"dry-run", 0, OPTION_FLAG, &session_settings.dry_run, NULL,
+     "Compile and list the configurations, but run none; with --arch it needs no GPU"},
+};
+
+const struct option_group measure_options = OPTION_GROUP("Measuring", measuring);
+const struct option_group sweep_options = OPTION_GROUP("Sweeping", sweeping);
+
+int session_command(const char *command, const struct operands *operands) {
+    const struct subject_request *typed;
+    TRY(subject_request_from(operands, &typed));
+    TRY(output_check(SESSION_TABLES));
+    if (benchmark_path)
+        TRY(new_file_check(benchmark_path, output.force));
+    struct subject_request request = *typed;
+    request.command = command;
+    request.reference = reference;
+    AUTO_RESULT struct result result = {0};
+    int status = session_run(&request, NULL, &session_settings, &result);
+    if (!result.table_count)
+        return status;
+    AUTO_FREE char *reason = xstrdup(failure_message());
+    int saved = benchmark_path ? result_save_google_benchmark(&result, benchmark_path, output.force)
+                               : STATUS_OK;
+    TRY(output_finish(&result, command, SESSION_SHOWN));
+    return status && !saved ? fail(status, "%s", reason) : saved;
+}

@@ -1,0 +1,168 @@
+#include "search/problem.h"
+
+#include "base/containers.h"
+#include "search/shapes.h"
+
+#include <sched.h>
+
+int config_entry(struct problem *problem, const struct config *config, struct entry *entry) {
+    const struct sweep *sweep = problem->session->sweep;
+    *entry = problem->entries[config->entry];
+    entry->settings = NULL;
+    sweep_settings(sweep, config->point, &entry->settings);
+    problem->scope.settings = entry->settings;
+    problem->scope.shape = &entry->shape;
+    if (config->purpose == PURPOSE_REFERENCE)
+        return STATUS_OK;
+    if (!problem->session->program)
+        entry->shape = (struct shape){0};
+    TRY(entry_shape(&sweep->request, &problem->scope, entry));
+    if (!config->shape)
+        return STATUS_OK;
+    // Shared memory that is given in terms of the block follows it exactly.
+    AUTO_NAMES char **names = NULL;
+    struct shape_texts texts = {.shared = sweep->request.shape.shared,
+                                .grid = "grid.x,grid.y,grid.z"};
+    scope_collect(&problem->scope, texts.shared, &names);
+    entry->shape = *config->shape;
+    if (names_include(names, "block.x") || names_include(names, "block.y"))
+        TRY(shape_apply(&texts, &problem->scope, &entry->shape));
+    return STATUS_OK;
+}
+
+static int add_config(struct problem *problem, struct config config) {
+    const char **wheres = problem->session->sweep->shape_wheres;
+    bool hold = true;
+    if (wheres && (config.purpose == PURPOSE_CANDIDATE || config.purpose == PURPOSE_STRIDE)) {
+        struct entry entry;
+        int status = config_entry(problem, &config, &entry)
+                         ? STATUS_OK
+                         : conditions_hold(&problem->scope, wheres, &hold);
+        arrfree(entry.settings);
+        TRY(status);
+    }
+    if (hold)
+        arrput(problem->configs, config);
+    return STATUS_OK;
+}
+
+static int add_shapes(struct problem *problem, struct config original) {
+    const struct sweep *sweep = problem->session->sweep;
+    struct shape **shapes = &problem->families[original.entry].shapes;
+    struct entry entry;
+    int status = config_entry(problem, &original, &entry);
+    struct shape_texts texts = sweep->request.shape;
+    texts.threads = entry.pattern && strstr(entry.pattern, "<<<") ? NULL : texts.threads;
+    int64_t threads[3];
+    status = status ? status : shape_threads(&texts, &problem->scope, &entry.shape, threads);
+    arrfree(entry.settings);
+    TRY(status);
+    const struct cubin_kernel *code = entry.cubin ? cubin_find(entry.cubin, entry.symbol) : NULL;
+    shapes_covering(&entry.shape, threads, code, shapes);
+    size_t covering = arrlenu(*shapes);
+    int sms = problem->session->ledger->gpu.sms;
+    if (sms && volume(entry.shape.grid) == entry.shape.grid[0]) {
+        struct shape test = entry.shape;
+        unsigned cluster = MAX(MAX(test.cluster[0], code ? code->required_cluster[0] : 0), 1);
+        test.grid[0] =
+            test.grid[0] >= 2 * cluster ? test.grid[0] / 2 / cluster * cluster : 2 * cluster;
+        arrput(*shapes, test);
+        shapes_striding(&entry.shape, sms, code, shapes);
+    }
+    // Full grids come first, so that a small one's shapes have a time to lose to.
+    for (size_t i = 0; i < arrlenu(*shapes); i++) {
+        size_t index = (covering + i) % arrlenu(*shapes);
+        original.shape = &(*shapes)[index];
+        original.purpose = index < covering    ? PURPOSE_CANDIDATE
+                           : index == covering ? PURPOSE_STRIDE_TEST
+                                               : PURPOSE_STRIDE;
+        TRY(add_config(problem, original));
+    }
+    return STATUS_OK;
+}
+
+static int count_jobs(const struct session_options *options) {
+    cpu_set_t cores;
+    if (options->jobs)
+        return (int)options->jobs;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? MIN(CPU_COUNT(&cores), 32) : 1;
+}
+
+static void open_builder(struct problem *problem, size_t entry) {
+    const struct session *session = problem->session;
+    const struct session_options *options = session->options;
+    AUTO_ARRAY uint64_t *classes = NULL;
+    uint64_t extra = sweep_class(session->sweep, problem->opened_point, AXIS_CODE);
+    bool wanted = session->program; // whose edited file was compiled without the sweep's values
+    for (size_t i = 0; i <= problem->point_count; i++) {
+        uint64_t class = i < problem->point_count
+                             ? sweep_class(session->sweep, problem->points[i], AXIS_CODE)
+                             : UINT64_MAX;
+        if (wanted && extra <= class) {
+            arrput(classes, extra);
+            wanted = false;
+        }
+        if (class != extra && class != UINT64_MAX && (!classes || arrlast(classes) != class))
+            arrput(classes, class);
+    }
+    problem->families[entry].builder =
+        builder_open(session->sweep, problem->subject, &problem->entries[entry], classes,
+                     count_jobs(options), options->budget_ns || options->most_trials);
+}
+
+static bool has_shape_texts(const struct shape_texts *texts) {
+    return texts->grid || texts->threads || texts->block || texts->shared || texts->cluster;
+}
+
+static int add_family(struct problem *problem, size_t entry) {
+    const struct session *session = problem->session;
+    const struct sweep *sweep = session->sweep;
+    bool swept = sweep_has(sweep, AXIS_CODE) || sweep_has(sweep, AXIS_LAUNCH);
+    bool tuning = session->options->tuning, reference = problem->entries[entry].reference;
+    struct config config = {problem->opened_point, entry, PURPOSE_REFERENCE};
+    if (reference)
+        TRY(add_config(problem, config));
+    // A program's own launch is also what is varied, unless an edited file is.
+    if (reference && (!session->program || problem->entry_count > 1))
+        return STATUS_OK;
+    config.purpose = tuning && !reference ? PURPOSE_ORIGINAL : PURPOSE_CANDIDATE;
+    if (config.purpose == PURPOSE_ORIGINAL)
+        TRY(add_config(problem, config));
+    for (size_t i = 0;
+         (!reference || has_shape_texts(&sweep->request.shape)) && i < problem->point_count; i++)
+        if (config.purpose != PURPOSE_ORIGINAL || problem->points[i] != config.point)
+            TRY(add_config(problem, (struct config){problem->points[i], entry, PURPOSE_CANDIDATE}));
+    if (sweep_has(sweep, AXIS_CODE) && problem->entries[entry].source)
+        open_builder(problem, entry);
+    return tuning && !swept ? add_shapes(problem, config) : STATUS_OK;
+}
+
+int problem_plan(struct problem *problem) {
+    const struct session *session = problem->session;
+    FOR_EACH (axis, session->sweep->axes)
+        if (axis->must_be_taken && !source_subject_takes(problem->subject, axis->name))
+            return fail(STATUS_INPUT,
+                        "--sweep %s: %s is no macro, constant or parameter of the kernel. "
+                        "A template's argument goes in -k, as in -k 'name<%s>'",
+                        axis->name, axis->name, axis->name);
+    problem->families = xcalloc(problem->entry_count, sizeof *problem->families);
+    for (size_t i = 0; i < problem->entry_count; i++) {
+        problem->families[i].first = arrlenu(problem->configs);
+        TRY(add_family(problem, i));
+        problem->families[i].count = arrlenu(problem->configs) - problem->families[i].first;
+    }
+    struct ledger *ledger = session->ledger;
+    if (!problem->configs ||
+        (session->sweep->shape_wheres && session->options->tuning && arrlen(problem->configs) == 1))
+        return fail(STATUS_INPUT, "the space is empty: no configuration passes --where");
+    if (arrlen(problem->configs) > MOST_TRIALS && !session->options->budget_ns &&
+        !session->options->most_trials)
+        return fail(STATUS_INPUT,
+                    "%s configurations are too many to try in full; tune --budget searches them",
+                    format_count(arrlen(problem->configs)).text);
+    for (struct trial *trial = ledger->trials; trial < ledger->trials + ledger->trial_count;
+         trial++)
+        if (trial->problem == ledger->problem && trial->config < arrlenu(problem->configs))
+            problem->configs[trial->config].trial = trial;
+    return STATUS_OK;
+}
