@@ -57,17 +57,19 @@ static int read_path(const char *path, bool alone, struct input *input) {
     if (is_folder(path))
         return trace_load_spool(&input->trace, path);
     AUTO_CLOSE FILE *in = fopen(path, "re");
-    int error = errno;
-    AUTO_FREE char *spool = concat(path, SPOOL_SUFFIX, NULL);
-    if (!in && error == ENOENT && is_folder(spool))
-        return trace_load_spool(&input->trace, spool);
     if (!in)
-        return fail(STATUS_INPUT, "cannot read %s: %s", path, strerror(error));
+        return fail(STATUS_INPUT, "cannot read %s: %s", path, strerror(errno));
+    AUTO_FREE char *spool = concat(path, SPOOL_SUFFIX, NULL);
+    int first = ungetc(getc(in), in);
+    if (first == EOF && is_folder(spool))
+        return trace_load_spool(&input->trace, spool);
+    if (first == EOF)
+        return fail(STATUS_INPUT,
+                    "%s is empty; if it stands for a trace that never finished, the "
+                    "folder %s must be beside it",
+                    path, spool);
     if (is_folder(spool))
         notice("%s holds a later run that has not finished; name that folder to read it", spool);
-    int first = ungetc(getc(in), in);
-    if (first == EOF)
-        return fail(STATUS_INPUT, "%s is empty", path);
     if (first == (unsigned char)TRACE_MAGIC[0])
         return trace_load_file(&input->trace, in, path);
     if (first == 'S')

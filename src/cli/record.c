@@ -161,7 +161,7 @@ static int save_and_print(char *spool, const char *path) {
     signal(SIGPIPE, SIG_IGN);
     spool_add_notes(spool, &notes);
     progress("saving %s", path);
-    int saved = spool_pack(spool, path, output.force);
+    int saved = spool_pack(spool, path, output.force || trace_path_is_held(path));
     if (saved)
         notice("%s; the trace stays in %s, which `gpulap report` can read", failure_message(),
                spool);
@@ -191,11 +191,12 @@ int record_program(const struct operands *operands) {
     AUTO_FREE char *spool = NULL;
     TRY(trace_path_claim(&path, output.force, &spool));
     int64_t start_ns = now_ns();
-    TRY(start_spool(spool, &program, start_ns));
     steer_recorder(&program, spool, start_ns, os_calls);
-    int status = program_start(&program);
-    if (status) {
+    int status = start_spool(spool, &program, start_ns);
+    if (status || (status = program_start(&program))) {
         spool_remove(spool);
+        if (trace_path_is_held(path))
+            remove(path);
         return status;
     }
     int exit_code = program_wait(&program);

@@ -6,6 +6,7 @@
 #include "trace/spool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -98,6 +99,12 @@ static int claim_named(const char *path, bool replace, char **folder) {
 int trace_path_claim(char **path, bool replace, char **spool) {
     AUTO_FREE char *folder = NULL;
     TRY(*path ? claim_named(*path, replace, &folder) : claim_next_free(path, &folder));
+    close(open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     *spool = lrealpath(folder);
     return STATUS_OK;
+}
+
+bool trace_path_is_held(const char *path) {
+    struct stat info;
+    return lstat(path, &info) == 0 && S_ISREG(info.st_mode) && !info.st_size;
 }

@@ -65,12 +65,21 @@ static void before_quick_exit(int code) {
     _exit(code);
 }
 
-// After Ctrl-C, Python restores the default action and signals itself.
-static int before_kill(pid_t pid, int number) {
-    if (pid == getpid() && (number == SIGINT || number == SIGTERM) &&
-        is_handled_by(number, SIG_DFL))
+// Many handlers end by restoring the default action and signalling themselves, as Python's does.
+static void before_own_signal(int number) {
+    if ((number == SIGINT || number == SIGTERM) && is_handled_by(number, SIG_DFL))
         flusher_drain(true, 0, 3 * short_wait_ns);
+}
+
+static int before_kill(pid_t pid, int number) {
+    if (pid == getpid())
+        before_own_signal(number);
     return kill(pid, number);
+}
+
+static int before_raise(int number) {
+    before_own_signal(number);
+    return raise(number);
 }
 
 // An exec may fail, so it leaves the recorder running.
@@ -92,6 +101,7 @@ void endings_watch(void) {
     static const struct import imports[] = {
         {"_exit", before_quick_exit}, {"_Exit", before_quick_exit}, {"kill", before_kill},
         {"execve", before_execve},    {"execv", before_execv},      {"execvp", before_execvp},
+        {"raise", before_raise},
     };
     atexit(at_exit);
     at_quick_exit(at_exit);

@@ -53,9 +53,7 @@ int spool_start(const char *folder, const struct notes *run) {
     }
     if (out && fflush(out) == 0)
         return STATUS_OK;
-    set_failure("cannot write in %s: %s", folder, strerror(errno));
-    spool_remove(folder);
-    return STATUS_INPUT;
+    return fail(STATUS_INPUT, "cannot write in %s: %s", folder, strerror(errno));
 }
 
 void spool_add_notes(const char *folder, const struct notes *run) {

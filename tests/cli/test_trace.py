@@ -152,7 +152,11 @@ def test_a_killed_gpulap_leaves_a_spool_that_opens(faked):
     assert counts(tables) == {"tick": 3} and counts(tables, "nvtx_sum") == {":open": 1}
     assert "without a proper end" in lacking(tables)
     assert (faked.folder / "run.gpulap.spool").stat().st_mode & 0o077 == 0
+    assert names(faked)[-2:] == ["run.gpulap", "run.gpulap.spool"]
+    assert "exists" in faked(*again, code=2).stderr
+    (faked.folder / "run.gpulap").unlink()
     assert "never finished" in faked(*again, code=2).stderr
+    assert counts(faked.tables("report", "run.gpulap.spool")) == {"tick": 3}
 
 
 def test_what_is_missing_is_counted(faked):
