@@ -5,6 +5,9 @@
 #include <math.h>
 
 static const double Z_95 = 1.96;
+// Sampling stops once an interval is narrow, which favours those that are narrow by luck. Widening
+// the intervals of few samples keeps false alarms under 1% in simulations of noisy kernels.
+static const double FEW_SAMPLES = 8;
 
 static int compare_values(const void *a, const void *b) {
     return COMPARE(*(const double *)a, *(const double *)b);
@@ -48,7 +51,7 @@ struct estimate estimate_stepped_median(double *values, size_t count, double ste
     double squares = 0;
     for (size_t i = 0; i < count; i++)
         squares += pow(fmin(fabs(values[i] - median) / (2 * step), 0.5), 2);
-    double reach = Z_95 * sqrt(squares * (double)count / (double)MAX(count - 1, 1)) + nudge;
+    double reach = Z_95 * sqrt(squares) * (1 + FEW_SAMPLES / (double)count) + nudge;
     return (struct estimate){median, spread_quantile(values, count, step, half - reach),
                              spread_quantile(values, count, step, half + reach)};
 }

@@ -32,7 +32,7 @@ static struct timing measure(double (*sample)(size_t index, double size), double
     return timing;
 }
 
-TEST(the_interval_holds_the_median_as_often_as_it_claims) {
+TEST(the_interval_holds_the_median_at_least_as_often_as_it_claims) {
     for (size_t count = 10; count <= 160; count *= 4) {
         int missed = 0;
         for (int run = 0; run < 2000; run++) {
@@ -42,7 +42,7 @@ TEST(the_interval_holds_the_median_as_often_as_it_claims) {
             struct estimate estimate = estimate_median(values, count);
             missed += estimate.low > 0 || estimate.high < 0;
         }
-        assert_in_range(missed, 40, 140);
+        assert_in_range(missed, count > 100 ? 40 : 0, 100);
     }
 }
 
@@ -127,7 +127,7 @@ TEST(ties_share_a_rank_and_do_not_chain) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_interval_holds_the_median_as_often_as_it_claims),
+        cmocka_unit_test(the_interval_holds_the_median_at_least_as_often_as_it_claims),
         cmocka_unit_test(a_coarse_timer_does_not_pull_the_median_to_a_tick),
         cmocka_unit_test(equal_work_is_tied_and_two_percent_is_found_despite_outliers),
         cmocka_unit_test(without_steps_the_median_is_the_plain_one),
