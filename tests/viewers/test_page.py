@@ -132,25 +132,20 @@ def test_odd_names_in_a_trace_stay_text(show, plain):
         assert page.locator("img").count() == 0
 
 
-def timing(x, y, median_ns, rank, check="ok"):
-    shape = {"block": f"{x},{y},1", "grid": f"{4096 // x},{4096 // y},1"}
-    return {"kernel": ATTACK, **shape, "median_ns": median_ns, "rank": rank, "check": check}
-
-
 def test_a_tuning_result_has_a_heat_map_and_distributions(show):
-    timings = [timing(128, 2, 1000, 1), timing(32, 2, 1001, 1), timing(32, 16, 2500, 3)]
-    timings += [timing(64, 16, 3000, 4), timing(64, 2, 10, None, "wrong")]
+    cells = [(32, 2, 1, "best"), (64, 2, None, "rejected"), (32, 4, 2.5, "slower")]
+    names = {"kernel": ATTACK, "x_name": "block x", "y_name": ATTACK}
+    heat_map = [
+        {**names, "x": str(x), "y": str(y), "ratio": ratio, "median_ns": ratio, "state": state}
+        for x, y, ratio, state in [*cells, (64, 4, None, "untried")]
+    ]
     quantiles = " ".join(map(str, [*range(984, 1016), 9000]))
     figures = {"median_ns": 1000, "q1_ns": 992, "q3_ns": 1008, "max_ns": 9000}
     samples = [{"timing": 0, "kernel": ATTACK, "quantiles_ns": quantiles, **figures}] * 9
-    with show({"timings": timings, "samples": samples}) as page:
-        rows = [row.locator("*").all_text_contents() for row in page.locator(".heat tr").all()]
-        assert rows == [
-            ["block y ╲ block x", "32", "64", "128"],
-            ["2", "1 µs", "wrong", "1 µs"],
-            ["16", "2.5 µs", "3 µs", ""],
-        ]
-        assert page.locator(".heat .best").count() == 2
+    with show({"heat_map": heat_map, "samples": samples}) as page:
+        rows = [" ".join(row.split()) for row in page.locator(".heat tr").all_inner_texts()]
+        assert rows == [f"{ATTACK} ╲ block x 32 64", "2 1 ns 1.00× rejected", "4 2.50 ns 2.50×"]
+        assert page.locator(".heat .best").count() == 1
         bins = page.evaluate("Object.values(Chart.instances)[0].data.datasets[0].data")
         assert sum(bin["y"] for bin in bins) == pytest.approx(100 * 31 / 32, abs=0.1)
         page.click("text=Show more")
@@ -164,7 +159,7 @@ def test_curves_source_and_changes(show):
     line = {"kernel": ATTACK, "file": ATTACK, "shared_ideal": 32}
     tables = {
         "probes": [{**point, "x": 4096, "value": 2.5}, {**point, "x": 1024, "value": 1.5}],
-        "timings": [{**timing(32, 1, n, 1), "size": f"N={n}"} for n in (100, 200, 400)],
+        "timings": [{"size": f"N={n}", "median_ns": n, "rank": 1} for n in (100, 200, 400)],
         "changes": [{"name": ATTACK, "ratio": 1.5, "low": 1.25, "high": 2, "verdict": "slower"}],
         "explanations": [{"kernel": ATTACK, "verdict": ATTACK, "dram_of_peak": 0.25}],
         "source": [

@@ -79,7 +79,8 @@ function addSizeCurves(timings) {
   const sizes = new Set(points.map((point) => point.x)).size;
   if (sizes < 3 || curves.size > SERIES.length || points.length > sizes * curves.size) return;
   const x = {...sizeAxis((size) => size.toLocaleString("en")), bounds: "data", title: axisTitle(points[0].name)};
-  const y = {type: "logarithmic", ticks: {callback: formatNs, maxTicksLimit: 8}};
+  const callback = (ns) => /^[125]e/.test(ns.toExponential()) ? formatNs(ns) : null;
+  const y = {type: "logarithmic", ticks: {callback}};
   addChart(addGrid("sizes", "Time against size", 640), "Median", "", 300, curveChart(curves, {x, y}));
 }
 
@@ -97,15 +98,17 @@ function histogram(quantiles, lowNs, binNs, binCount) {
   });
 }
 
-function addDistribution(grid, sample, row) {
-  const BINS = 24, quantiles = sample.quantiles_ns.split(" ").map(Number);
+function addDistribution(grid, sample, row, varies) {
+  const BINS = 16, quantiles = sample.quantiles_ns.split(" ").map(Number);
   // The axis leaves out the slowest few, or one stray sample would squeeze the rest into a line.
   const binNs = Math.max((quantiles.at(-2) - quantiles[0]) / (BINS - 2), 1);
   const lowNs = (quantiles[0] + quantiles.at(-2) - BINS * binNs) / 2;
   const data = histogram(quantiles, lowNs, binNs, BINS);
   const inMiddle = ({x}) => x + binNs / 2 >= sample.q1_ns && x - binNs / 2 <= sample.q3_ns;
   const callback = (ns, _, ticks) => formatTick(ns, ticks[1].value - ticks[0].value);
-  const title = [timingName({...row, kernel: sample.kernel}), row.size, row.block && `block ${row.block}`];
+  // What tells the rows apart comes first, since a long title is cut.
+  const shapes = ["block", "grid"].filter((key) => varies[key] && row[key]).slice(0, 1);
+  const title = [row.size, row.variant, ...shapes.map((key) => `${key} ${row[key]}`), sample.kernel];
   addChart(grid, title.filter(Boolean).join(" · "),
     `Median ${formatNs(sample.median_ns)} of ${row.samples ?? "its"} samples; slowest ${formatNs(sample.max_ns)}`,
     120, {
@@ -128,9 +131,14 @@ function addDistributions(samples, timings) {
   const waiting = samples.filter((sample) => sample.quantiles_ns?.includes(" "));
   if (!waiting.length) return;
   const grid = addGrid("distributions", "Sample distributions", 290);
+  document.getElementById("timings")?.after(grid.parentNode);
+  listSections();
   const more = element("button", {className: "more"}, "Show more");
+  const differs = (key) => timings.some((row) => row[key] !== timings[0][key]);
+  const varies = {block: differs("block"), grid: differs("grid")};
   more.onclick = () => {
-    for (const sample of waiting.splice(0, 8)) addDistribution(grid, sample, timings[sample.timing] ?? {});
+    for (const sample of waiting.splice(0, 6))
+      addDistribution(grid, sample, timings[sample.timing] ?? {}, varies);
     more.hidden = !waiting.length;
   };
   grid.after(note("Drawn from each row's quantiles. The darker bars hold the middle half of the samples."), more);
@@ -163,7 +171,6 @@ function addChanges(changes) {
 
 const {timings = [], samples = [], probes = [], changes = []} =
   JSON.parse(document.getElementById("result").textContent).tables;
-addHeatMaps(timings);
 addSizeCurves(timings);
 addDistributions(samples, timings);
 addProbeCurves(probes);

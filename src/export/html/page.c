@@ -3,14 +3,17 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "render/render.h"
+#include "table/specs.h"
 
 // With the timeline in base 64 and the scripts, a trace's page stays below 10 MB.
 enum { TIMELINE_BYTES = 6200000, TRACE_TABLES_BYTES = 1200000, RESULT_TABLES_BYTES = 6000000 };
 
 extern const char page_css[], page_js[], timeline_data_js[], timeline_js[], charts_js[],
-    heat_map_js[], chart_library_js[], chart_library_licence[];
+    chart_library_js[], chart_library_licence[];
 
-// The tables that charts.js and heat_map.js draw.
+// These come first, in this order; then the figures, and the other tables.
+#define ANSWERS "findings explanations source heat_map"
+// The tables that charts.js draws.
 #define CHARTED "timings samples probes changes"
 
 // Nothing can be fetched or sent, even if some text were ever taken for markup.
@@ -63,11 +66,15 @@ static void write_body(FILE *out, const struct result *result, bool timeline) {
         (timeline ? TRACE_TABLES_BYTES : RESULT_TABLES_BYTES) / MAX(result->table_count, 1);
     write_header(out, result);
     fputs("<main>\n", out);
-    if (result_find(result, "findings"))
-        html_table(out, result_find(result, "findings"), budget_bytes);
+    char answers[] = ANSWERS;
+    for (char *rest = answers, *name; (name = strsep(&rest, " "));) {
+        const struct table *table = result_find(result, name);
+        if (table && (table->row_count || table->spec == &findings_spec))
+            html_table(out, table, budget_bytes);
+    }
     fputs("<div id=figures></div>\n", out);
     for (size_t i = 0; i < result->table_count; i++)
-        if (result->tables[i].row_count && !is_among(&result->tables[i], "summary findings"))
+        if (result->tables[i].row_count && !is_among(&result->tables[i], "summary " ANSWERS))
             html_table(out, &result->tables[i], budget_bytes);
     fputs("</main>\n", out);
 }
@@ -93,14 +100,9 @@ static void write_charts(FILE *out, const struct result *result) {
         (void)(*at == '<' ? fputs("\\u003c", out) : fputc_unlocked(*at, out));
     fputs("</script>\n<footer><details><summary>The charts are drawn by Chart.js</summary><pre>",
           out);
-    FOR_EACH_LINE (line, length, chart_library_licence) {
-        AUTO_FREE char *text = xstrndup(line, (size_t)length);
-        html_text(out, text);
-        fputc('\n', out);
-    }
+    html_text(out, chart_library_licence);
     fputs("</pre></details></footer>\n", out);
     write_script(out, chart_library_js);
-    write_script(out, heat_map_js);
     write_script(out, charts_js);
 }
 

@@ -12,7 +12,7 @@ enum { MAX_TEXT_COLUMNS = 4096, NAME_COLUMNS = 72, MAX_ROWS = 5000, SCREEN_ROWS 
 void html_text(FILE *out, const char *text) {
     size_t bytes = text_fit(text, MAX_TEXT_COLUMNS);
     AUTO_FREE char *part = xstrndup(text, MIN(bytes, 4 * (size_t)MAX_TEXT_COLUMNS));
-    AUTO_FREE char *safe = text_escape(part, ESCAPE_CONTROLS);
+    AUTO_FREE char *safe = text_escape(part, ESCAPE_IN_LINES);
     for (const char *at = safe; at && *at; at++) {
         if (strchr("<>&\"'", *at))
             fprintf(out, "&#%d;", *at);
@@ -190,6 +190,42 @@ static void write_source_line(FILE *out, const struct sheet *sheet, size_t row) 
     write_field(out, "<td class=t><code>", table, row, "source", "</code>\n");
 }
 
+static bool starts_map(const struct table *table, size_t row) {
+    return changes_at(table, row, "kernel") || changes_at(table, row, "size");
+}
+
+static void write_map_header(FILE *out, const struct table *table, size_t first) {
+    fputs(first ? "</table></div><h3>" : "<h3>", out);
+    html_name(out, table_text(table, first, "kernel"));
+    write_field(out, " <span>", table, first, "size", "</span></h3>");
+    write_field(out, "<div class=scroll><table class=heat><tr><th>", table, first, "y_name", "");
+    write_field(out, *table_text(table, first, "y_name") ? " ╲ " : "", table, first, "x_name", "");
+    size_t row = first;
+    do
+        write_field(out, "<th>", table, row++, "x", "");
+    while (row < table->row_count && !starts_map(table, row) && !changes_at(table, row, "y"));
+}
+
+static void write_map_cell(FILE *out, const struct sheet *sheet, size_t row) {
+    const struct table *table = sheet->table;
+    if (starts_map(table, row))
+        write_map_header(out, table, row);
+    if (starts_map(table, row) || changes_at(table, row, "y"))
+        write_field(out, "\n<tr><th>", table, row, "y", "");
+    const char *state = table_text(table, row, "state");
+    double ratio = cell_number(table_get(table, row, "ratio"));
+    double median_ns = cell_number(table_get(table, row, "median_ns"));
+    if (isnan(ratio) || isnan(median_ns)) {
+        fputs(same_text(state, "rejected") ? "<td class=bad>rejected" : "<td>", out);
+        return;
+    }
+    // The root spreads out the last few percent, where the choice is made.
+    double slowness = sqrt(fmin(fmax(log2(ratio), 0), 1));
+    fprintf(out, "<td class=%s style=--slow:%.2f>%s<small>%.2f×</small>",
+            same_text(state, "best") ? "best" : "timed", slowness, format_ns(median_ns).text,
+            ratio);
+}
+
 static const struct form {
     const char *table; // NULL for any other
     void (*write_row)(FILE *out, const struct sheet *sheet, size_t row);
@@ -198,6 +234,8 @@ static const struct form {
     {"findings", write_finding, ""},
     {"explanations", write_explanation, ""},
     {"source", write_source_line, "</table></div>"},
+    {"heat_map", write_map_cell,
+     "</table></div><p class=note>Those tied with the best are outlined.</p>"},
     {"probes", write_probe, "</table></div>"},
     {NULL, write_grid_row, "</table></div>"},
 };
