@@ -26,9 +26,12 @@ static const struct option_spec specs[] = {
 const struct option_group program_options = OPTION_GROUP("A program's kernels", specs);
 
 static void show_capture(const struct sighting *sighting) {
+    enum { MOST_SHOWN = 8 };
+    static int shown;
     AUTO_FREE char *bare = name_without_signature(sighting->name);
     AUTO_FREE char *name = name_shorten(bare, 60);
-    notice("captured %s", name);
+    if (shown++ < MOST_SHOWN)
+        notice("captured %s%s", name, shown == MOST_SHOWN ? "; any others are not listed" : "");
 }
 
 static int run_program(struct program *program, struct collector *collector) {
@@ -39,6 +42,9 @@ static int run_program(struct program *program, struct collector *collector) {
     int exit_code = status ? 0 : program_wait(program);
     program_release_signals();
     collector_stop(collector);
+    // Ctrl-C ends only the program, but these are meant for gpulap too.
+    if (program_interruptions() && (exit_code == 128 + SIGTERM || exit_code == 128 + SIGHUP))
+        return fail(exit_code, "interrupted");
     if (exit_code)
         notice("the program ended with exit code %d", exit_code);
     return status ? STATUS_INPUT : STATUS_OK;
@@ -56,6 +62,8 @@ int program_subject_open(struct subject *subject) {
     int status = program_prepare(&program, subject->request.program, "libgpulap-capture.so");
     if (status)
         return status == STATUS_NO_GPU ? status : STATUS_INPUT;
+    if (edited_file)
+        TRY(replay_compile_edited(subject, edited_file));
     replay->collector =
         (struct collector){subject->request.kernels, launch_number, idle_limit_ns, show_capture};
     TRY(run_program(&program, &replay->collector));

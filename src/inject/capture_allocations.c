@@ -110,11 +110,18 @@ static struct allocation *listed;
 static size_t listed_count;
 static bool last_was_mapping;
 
+static bool is_readable(CUdeviceptr mapping) {
+    CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE};
+    unsigned long long access = 0;
+    return !CU(cuCtxGetDevice, &here.id) && !CU(cuMemGetAccess, &access, &here, mapping) && access;
+}
+
 // One array may lie across several mappings, so neighbours among those count as one allocation.
 static void list_entry(const void *node, VISIT visit, int level) {
     (void)level;
     const struct tracked *entry = *(const struct tracked *const *)node;
-    if (visit != postorder && visit != leaf)
+    if ((visit != postorder && visit != leaf) ||
+        (entry->mapping && !is_readable(entry->allocation.start)))
         return;
     struct allocation *last = listed_count ? &listed[listed_count - 1] : NULL;
     if (last && last_was_mapping && entry->mapping && last->end == entry->allocation.start &&

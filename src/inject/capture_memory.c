@@ -14,6 +14,7 @@ enum { SCAN_BLOCKS = 1024, SCAN_THREADS = 256 };
 struct reach {
     struct snapshot *snapshot;
     CUdevice device;
+    CUcontext context;
     struct allocation *allocations;
     size_t allocation_count;
     struct span *spans; // the allocations that may be copied, in rising order
@@ -33,25 +34,27 @@ static void reach_clear(struct reach *reach) {
 
 struct place {
     CUmemorytype type; // 0 if CUDA does not know the address
-    unsigned managed;
+    unsigned managed, mapped;
     int device;
-    CUdeviceptr start;
-    size_t bytes;
+    CUcontext context; // NULL for memory that all of a device's contexts share
 };
 
 static struct place place_of(CUdeviceptr address) {
     struct place place = {0};
-    CUpointer_attribute asked[] = {
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *answers[] = {&place.type, &place.managed, &place.device, &place.start, &place.bytes};
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_MAPPED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                   CU_POINTER_ATTRIBUTE_CONTEXT};
+    void *answers[] = {&place.type, &place.managed, &place.mapped, &place.device, &place.context};
     CU(cuPointerGetAttributes, COUNT_OF(asked), asked, answers, address);
     return place;
 }
 
+// Reading anything else could fault the program's context.
 static bool is_on_gpu(const struct reach *reach, struct place place) {
-    return place.managed || (place.type == CU_MEMORYTYPE_DEVICE && place.device == reach->device);
+    return place.managed ||
+           (place.type == CU_MEMORYTYPE_DEVICE && place.mapped && place.device == reach->device &&
+            (!place.context || place.context == reach->context));
 }
 
 // Both of the structs that it is used for start with a range.
@@ -86,7 +89,7 @@ static const char *follow(struct reach *reach, CUdeviceptr address) {
     struct place place = place_of(address);
     if (!is_on_gpu(reach, place))
         return place.type == CU_MEMORYTYPE_HOST ? "the host's memory"
-               : place.type                     ? "another GPU's memory"
+               : place.type && place.mapped     ? "the memory of another GPU or context"
                                                 : NULL;
     // No call that is followed made it: it is a graph's allocation, or another module's variable.
     CUdeviceptr start;
@@ -138,6 +141,7 @@ static int follow_textures(struct reach *reach) {
 static int list_spans(struct reach *reach) {
     const struct snapshot *snapshot = reach->snapshot;
     TRY_CU(cuCtxGetDevice, &reach->device);
+    TRY_CU(cuCtxGetCurrent, &reach->context);
     reach->allocations = allocations_list(&reach->allocation_count);
     size_t pointers = snapshot->parts[PART_ARGUMENTS].bytes / sizeof(CUdeviceptr) +
                       snapshot->parts[PART_TEXTURES].bytes / sizeof(struct captured_texture);

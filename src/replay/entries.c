@@ -68,30 +68,44 @@ static const struct cubin_kernel *counterpart(const struct cubin *cubin, const c
     return found;
 }
 
-static int compile_edited(struct subject *subject, const char *path) {
+int replay_compile_edited(struct subject *subject, const char *path) {
     struct replay *replay = subject->state;
     TRY(subject_architecture(subject));
     TRY(compile_file(path, &subject->request.compile, NULL, &replay->edited));
     subject->toolkit = replay->edited.toolkit;
-    // A file that holds only a template has no code until it is instantiated as in the program.
-    char **instances = NULL;
-    FOR_EACH (entry, subject->entries)
-        if (!counterpart(&replay->edited.cubin, entry->name) && strchr(entry->name, '<'))
-            arrput(instances, name_without_signature(entry->name));
-    struct build with_instances = {0};
-    if (instances &&
-        !compile_file(path, &subject->request.compile, (const char **)instances, &with_instances)) {
-        build_clear(&replay->edited);
-        replay->edited = with_instances;
-    }
-    FOR_EACH (instance, instances)
-        free(*instance);
-    arrfree(instances);
     return STATUS_OK;
 }
 
+static bool mentions_template(const struct source *source, const char *instance) {
+    AUTO_FREE char *family = xstrndup(instance, strcspn(instance, "<"));
+    const char *colon = strrchr(family, ':');
+    FOR_EACH (file, source->files)
+        if (instance[strlen(family)] && strstr(file->text, colon ? colon + 1 : family))
+            return true;
+    return false;
+}
+
+// A template has no code until it is instantiated as in the program.
+static int instantiate(struct subject *subject, const char *path) {
+    struct build *edited = &((struct replay *)subject->state)->edited;
+    AUTO_SOURCE struct source source = {0};
+    AUTO_NAMES char **instances = NULL;
+    if (ends_with(path, ".cubin") || ends_with(path, ".ptx"))
+        return STATUS_OK;
+    TRY(source_read(path, subject->request.compile.include_folders, &source));
+    FOR_EACH (entry, subject->entries) {
+        AUTO_FREE char *instance = name_without_signature(entry->name);
+        if (!counterpart(&edited->cubin, entry->name) && mentions_template(&source, instance))
+            arrput(instances, xstrdup(instance));
+    }
+    if (!instances)
+        return STATUS_OK;
+    build_clear(edited);
+    return compile_file(path, &subject->request.compile, (const char **)instances, edited);
+}
+
 static int add_edited(struct subject *subject, const char *path) {
-    TRY(compile_edited(subject, path));
+    TRY(instantiate(subject, path));
     const struct cubin *cubin = &((struct replay *)subject->state)->edited.cubin;
     size_t originals = arrlenu(subject->entries);
     for (size_t i = originals; i-- > 0;) {

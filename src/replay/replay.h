@@ -15,7 +15,9 @@ struct replay {
 // own, for launches on different GPUs, or with textures, whose handles need a fresh context.
 extern const struct subject_kind replay_kind, replay_apart_kind;
 
+// Before the program runs, so that a mistake in the file does not cost that run.
+int replay_compile_edited(struct subject *subject, const char *path);
 // Makes a problem of each snapshot and a refusal of each launch that was left alone. With `edited`,
-// a source file, each problem also gets that file's version of its kernel.
+// that same file, each problem also gets that file's version of its kernel.
 int replay_list_entries(struct subject *subject, const char *edited);
 void replay_close(struct subject *subject);

@@ -48,6 +48,9 @@ static CUresult call(CUpti_CallbackId id, const void *parameters, const char *sy
 
 // clang-format off
 ANSWERS(cuDriverGetVersion(int *version), *version = CUDA_VERSION)
+ANSWERS(cuDeviceGetCount(int *count), *count = 1)
+ANSWERS(cuDeviceGet(CUdevice *device, int ordinal), *device = 0)
+ANSWERS(cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device), *value = 1)
 ANSWERS(cuCtxGetDevice(CUdevice *device), *device = 0)
 ANSWERS(cuCtxGetCurrent(CUcontext *context), *context = CONTEXT)
 ANSWERS(cuCtxSetCurrent(CUcontext context), )
@@ -92,6 +95,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *asked, void
         for (unsigned i = 0; i < count && address - block->start < block->bytes; i++)
             if (asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
                 *(CUmemorytype *)answers[i] = block->type;
+            else if (asked[i] == CU_POINTER_ATTRIBUTE_MAPPED)
+                *(unsigned *)answers[i] = true;
     return CUDA_SUCCESS;
 }
 

@@ -65,6 +65,16 @@ static void run_in_place(float *data) {
     print(data);
 }
 
+template <int Factor> __global__ void scale(float *data) {
+    data[thread_number()] *= Factor;
+}
+
+static void instance() {
+    float *data = counting();
+    scale<3><<<N / BLOCK, BLOCK>>>(data);
+    print(data);
+}
+
 __global__ void sum_atomically(const float *data, float *sums) {
     int i = thread_number();
     if (i < N)
@@ -383,6 +393,7 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)();
     } cases[] = {{"in-place", [] { run_in_place(counting()); }},
+                 {"template", instance},
                  {"atomic", atomic},
                  {"transpose", [] { transposes(false); }},
                  {"pooled-transpose", [] { transposes(true); }},
