@@ -92,21 +92,23 @@ static struct spot *list_spots(const struct explanation *explanation,
     return spots;
 }
 
-static void add_row(struct table *table, const struct entry *entry, const struct spot *spot,
-                    const struct listing *file) {
+static void add_row(struct table *table, const struct explanation *explanation,
+                    const struct spot *spot, const struct listing *file) {
     const struct source_place *place = &spot->place;
-    table_add_row(
-        table,
-        (struct cell[]){
-            text_cell(entry->name), text_cell(place->file),
-            known_cell(place->file ? place->line : -1),
-            integer_cell(spot->counts[SHARED_WAVEFRONTS]), integer_cell(spot->counts[SHARED_IDEAL]),
-            integer_cell(spot->counts[GLOBAL_SECTORS]), integer_cell(spot->counts[GLOBAL_IDEAL]),
-            known_cell(place->file ? -1 : (int64_t)spot->offset), text_cell(entry->variant),
-            text_cell(place->file ? listing_line(file, place->line) : NULL)});
+    table_add_row(table,
+                  (struct cell[]){text_cell(explanation->kernel), text_cell(place->file),
+                                  known_cell(place->file ? place->line : -1),
+                                  integer_cell(spot->counts[SHARED_WAVEFRONTS]),
+                                  integer_cell(spot->counts[SHARED_IDEAL]),
+                                  integer_cell(spot->counts[GLOBAL_SECTORS]),
+                                  integer_cell(spot->counts[GLOBAL_IDEAL]),
+                                  known_cell(place->file ? -1 : (int64_t)spot->offset),
+                                  text_cell(explanation->entry->variant),
+                                  text_cell(place->file ? listing_line(file, place->line) : NULL)});
 }
 
-static void write_rows(const struct entry *entry, const struct spot *spots, struct result *result) {
+static void write_rows(const struct explanation *explanation, const struct spot *spots,
+                       struct result *result) {
     struct table *lines = result_table(result, &lines_spec);
     struct table *source = result_table(result, &source_spec);
     AUTO_LISTING struct listing file = {0};
@@ -114,16 +116,16 @@ static void write_rows(const struct entry *entry, const struct spot *spots, stru
         const struct source_place *place = &spot->place;
         // gpulap may have compiled a changed copy, but it did so just now.
         if (place->file)
-            listing_open(&file, place->file, entry->source ? 0 : place->file_bytes);
+            listing_open(&file, place->file, explanation->entry->source ? 0 : place->file_bytes);
         if (place->file && spot > spots && same_text(spot[-1].place.file, place->file) &&
             place->line - spot[-1].place.line <= LONGEST_GAP_LINES + 1)
             for (int line = spot[-1].place.line + 1; file.lines && line < place->line; line++)
-                add_row(source, entry, &(struct spot){{place->file, line}}, &file);
+                add_row(source, explanation, &(struct spot){{place->file, line}}, &file);
         bool traffic = spot->counts[SHARED_WAVEFRONTS] || spot->counts[GLOBAL_SECTORS];
         if (traffic || (place->file && file.lines))
-            add_row(source, entry, spot, &file);
+            add_row(source, explanation, spot, &file);
         if (traffic)
-            add_row(lines, entry, spot, &file);
+            add_row(lines, explanation, spot, &file);
     }
 }
 
@@ -147,7 +149,7 @@ static void report_conflict(const struct explanation *explanation, const struct 
     double sms = fmin(explanation->peaks.sms, (double)volume(explanation->entry->shape.grid));
     double cost_ns =
         (double)(fault->actual - fault->ideal) / sms / explanation->peaks.clock_hz * 1e9;
-    findings_add(findings, "bank-conflict", explanation->entry->name,
+    findings_add(findings, "bank-conflict", explanation->kernel,
                  isfinite(cost_ns) ? (int64_t)fmin(cost_ns, explanation->median_ns) : COST_UNKNOWN,
                  "%s: the shared-memory %s has a %.3g-way bank conflict, and takes %s wavefronts "
                  "where %s would do. Threads of a warp reach different words in the same bank, as "
@@ -159,7 +161,7 @@ static void report_conflict(const struct explanation *explanation, const struct 
 
 static void report_waste(const struct explanation *explanation, const struct fault *fault,
                          const struct offence *offence, struct table *findings) {
-    findings_add(findings, "uncoalesced", explanation->entry->name, COST_UNKNOWN,
+    findings_add(findings, "uncoalesced", explanation->kernel, COST_UNKNOWN,
                  "%s: the global %s moves %s sectors where %s would do, so %.3g%% of its traffic "
                  "(%s) is wasted. Threads of a warp reach addresses that lie apart. Let "
                  "neighbouring threads use neighbouring elements, keep each field in an array of "
@@ -200,7 +202,7 @@ void annotate(struct explanation *explanation, struct result *result) {
     const struct entry *entry = explanation->entry;
     struct line_table *table = line_table_read(entry->cubin->image, entry->cubin->image_bytes);
     struct spot *spots = list_spots(explanation, table);
-    write_rows(entry, spots, result);
+    write_rows(explanation, spots, result);
     explanation->lacks_lines = spots && !spots[0].place.file;
     struct table *findings = result_table(result, &findings_spec);
     explanation->conflict = report(explanation, spots, SHARED, findings);

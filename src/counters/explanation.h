@@ -33,13 +33,13 @@ struct offence {
 
 struct explanation {
     const struct entry *entry;
-    double median_ns; // NaN if it did not run, and it is then not counted
+    const char *kernel; // as `timings` names it
+    double median_ns;
     struct peaks peaks;
     double occupancy;
     const char *limiter;
 
-    bool counted;
-    char *reply;
+    char *reply;                      // NULL unless it was counted by instruction
     struct instruction *instructions; // stb_ds array that points into `reply`
     struct metric_value *values;      // stb_ds array, for each reading and metric; or NULL
 
@@ -52,6 +52,11 @@ struct explain_options {
     const char **metrics; // stb_ds array of names
     void (*show_progress)(const char *format, ...);
 };
+
+// Explains each entry that has a time in the result's `timings`. It gives a program's entries the
+// shapes that the request names.
+int explain_subject(struct subject *subject, const struct explain_options *options,
+                    struct result *result);
 
 // gather.c. Each of these runs workers.
 int gather_chip_name(int device, char **chip);

@@ -11,8 +11,6 @@
 #include "worker/device.h"
 #include "worker/worker.h"
 
-#include <math.h>
-
 enum { WORKERS_AT_ONCE = 8, PATCHED_SLOWDOWN = 1000 };
 
 static const char *const usual_names[USUAL_READINGS] = {
@@ -26,11 +24,17 @@ static const char *const usual_names[USUAL_READINGS] = {
     "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
 };
 
+// Shared between the parent and the worker that reads the hardware counters.
+struct board {
+    _Atomic bool gpu_is_free;
+    struct peaks peaks;
+};
+
 struct job {
     const struct subject *subject;
     const struct explain_options *options;
     struct explanation *first, *end;
-    _Atomic bool *gpu_is_free; // shared with the parent
+    struct board *board;
 };
 
 struct rig {
@@ -100,6 +104,9 @@ static int read_hardware(void *argument, FILE *reply) {
     if (subject->kind->before_driver)
         TRY(subject->kind->before_driver(subject, job->first->entry));
     TRY(worker_start_gpu((int)subject->request.device));
+    CUdevice device;
+    TRY_CU(cuCtxGetDevice, &device);
+    job->board->peaks = peaks_of(device);
     char chip[CHIP_NAME_BYTES];
     struct catalogue catalogue;
     struct formula *formulas = NULL;
@@ -108,13 +115,11 @@ static int read_hardware(void *argument, FILE *reply) {
     TRY(catalogue_open(&catalogue, chip));
     TRY(resolve_all(&catalogue, job->options->metrics, &formulas));
     TRY(range_plan(&profiler, &catalogue, formulas));
-    while (!*job->gpu_is_free)
+    while (!job->board->gpu_is_free)
         sleep_ns(MILLISECOND_NS);
     struct rig rig = {job};
     AUTO_FREE double *values = xcalloc(arrlenu(formulas), sizeof *values);
     for (const struct explanation *next = job->first; next < job->end; next++) {
-        if (isnan(next->median_ns))
-            continue;
         TRY(turn_to(&rig, next));
         TRY(range_measure(&profiler, &(struct pass_work){restore, run_counted, &rig}, values));
         for (size_t i = 0; i < arrlenu(formulas); i++) {
@@ -122,13 +127,14 @@ static int read_hardware(void *argument, FILE *reply) {
             memcpy(value.unit, formulas[i].unit, sizeof value.unit);
             fwrite(&value, sizeof value, 1, reply);
         }
+        fflush(reply); // the next kernel may end this process
     }
     return STATUS_OK;
 }
 
 // One cause, such as a lack of permission, is said once however many kernels it stops.
 static void note_failure(const struct explanation *explanation, int status, struct result *result) {
-    AUTO_FREE char *name = name_shorten(explanation->entry->name, 60);
+    AUTO_FREE char *name = name_shorten(explanation->kernel, 60);
     AUTO_FREE char *note =
         status == STATUS_NO_GPU
             ? xasprintf("Counters are missing: %s.", failure_message())
@@ -141,27 +147,26 @@ static void note_failure(const struct explanation *explanation, int status, stru
 }
 
 // A failure beside others may be for lack of memory, so that kernel gets another try alone.
-static void count_wave(const struct job *all, struct explanation **wave, size_t count,
+static void count_wave(const struct job *all, struct explanation *wave, size_t count,
                        struct result *result) {
     struct job jobs[WORKERS_AT_ONCE];
     struct worker workers[WORKERS_AT_ONCE];
     int statuses[WORKERS_AT_ONCE];
     for (size_t i = 0; i < count; i++) {
-        jobs[i] = (struct job){all->subject, all->options, wave[i]};
+        jobs[i] = (struct job){all->subject, all->options, &wave[i]};
         workers[i] = (struct worker){count_instructions, &jobs[i]};
         statuses[i] = worker_start(&workers[i]);
     }
     for (size_t i = 0; i < count; i++) {
         statuses[i] = statuses[i] ? statuses[i] : worker_wait(&workers[i]);
-        wave[i]->counted = statuses[i] == STATUS_OK;
-        if (wave[i]->counted) {
-            wave[i]->reply = workers[i].reply;
-            wave[i]->instructions = sass_read(workers[i].reply, workers[i].reply_bytes);
+        if (!statuses[i]) {
+            wave[i].reply = workers[i].reply;
+            wave[i].instructions = sass_read(workers[i].reply, workers[i].reply_bytes);
             continue;
         }
         free(workers[i].reply);
         if (count == 1 || statuses[i] == STATUS_NO_GPU)
-            note_failure(wave[i], statuses[i], result);
+            note_failure(&wave[i], statuses[i], result);
     }
     for (size_t i = 0; count > 1 && i < count; i++)
         if (statuses[i] && statuses[i] != STATUS_NO_GPU && !worker_interrupted())
@@ -170,62 +175,58 @@ static void count_wave(const struct job *all, struct explanation **wave, size_t 
 
 static void count_all(const struct job *all, struct explanation *explanations,
                       struct result *result) {
-    AUTO_ARRAY struct explanation **running = NULL;
-    FOR_EACH (explanation, explanations)
-        if (!isnan(explanation->median_ns))
-            arrput(running, explanation);
-    for (size_t done = 0; done < arrlenu(running) && !worker_interrupted();
-         done += WORKERS_AT_ONCE) {
-        all->options->show_progress("counting by instruction: %zu of %zu kernels", done,
-                                    arrlenu(running));
-        count_wave(all, running + done, MIN(arrlenu(running) - done, WORKERS_AT_ONCE), result);
+    size_t count = arrlenu(explanations);
+    for (size_t done = 0; done < count && !worker_interrupted(); done += WORKERS_AT_ONCE) {
+        all->options->show_progress("counting by instruction: %zu of %zu kernels", done, count);
+        count_wave(all, explanations + done, MIN(count - done, WORKERS_AT_ONCE), result);
     }
 }
 
 // The kernels that one worker can take next, of those before `end`. False if none is left.
-static bool next_group(struct job *job, struct explanation *end) {
-    for (job->first = job->end; job->first < end && isnan(job->first->median_ns);)
-        job->first++;
-    for (job->end = job->first;
-         job->end < end &&
-         (job->subject->kind->unload || job->end->entry->problem == job->first->entry->problem);)
+static bool next_group(struct job *job, const struct explanation *end) {
+    job->first = job->end;
+    while (job->end < end &&
+           (job->subject->kind->unload || job->end->entry->problem == job->first->entry->problem))
         job->end++;
     return job->first < end;
 }
 
-static void keep_values(const struct job *job, const struct worker *worker) {
-    size_t count = USUAL_READINGS + arrlenu(job->options->metrics), at = 0;
+// Gives the first kernel that the worker did not finish.
+static struct explanation *keep_values(const struct job *job, const struct worker *worker) {
+    size_t count = USUAL_READINGS + arrlenu(job->options->metrics);
     size_t bytes = count * sizeof(struct metric_value);
-    for (struct explanation *next = job->first; next < job->end; next++) {
-        if (!isnan(next->median_ns) && at + bytes <= worker->reply_bytes) {
-            memcpy(arraddnptr(next->values, count), worker->reply + at, bytes);
-            at += bytes;
-        }
-    }
+    struct explanation *next = job->first;
+    for (size_t at = 0; at + bytes <= worker->reply_bytes; at += bytes, next++)
+        memcpy(arraddnptr(next->values, count), worker->reply + at, bytes);
+    return next;
 }
 
 void gather_counts(const struct subject *subject, const struct explain_options *options,
                    struct explanation *explanations, struct result *result) {
     struct job job = {subject, options, .end = explanations,
-                      .gpu_is_free = worker_share(sizeof *job.gpu_is_free)};
+                      .board = worker_share(sizeof *job.board)};
+    const struct explanation *end = explanations + arrlen(explanations);
     int status = STATUS_OK;
-    while (status != STATUS_NO_GPU && !worker_interrupted() &&
-           next_group(&job, explanations + arrlen(explanations))) {
+    while (status != STATUS_NO_GPU && !worker_interrupted() && next_group(&job, end)) {
         struct worker worker = {read_hardware, &job};
         status = worker_start(&worker);
         // The first worker's slow start is hidden behind the counting by instruction.
-        if (!*job.gpu_is_free)
+        if (!job.board->gpu_is_free)
             count_all(&job, explanations, result);
-        *job.gpu_is_free = true;
+        job.board->gpu_is_free = true;
         options->show_progress("reading hardware counters: %td of %td kernels",
                                job.first - explanations, arrlen(explanations));
         status = status ? status : worker_wait(&worker);
-        if (status)
-            note_failure(job.first, status, result);
-        keep_values(&job, &worker);
+        for (struct explanation *next = job.first; next < end; next++)
+            next->peaks = job.board->peaks;
+        struct explanation *unfinished = keep_values(&job, &worker);
+        if (status && unfinished < job.end) {
+            note_failure(unfinished, status, result);
+            job.end = unfinished + 1;
+        }
         free(worker.reply);
     }
-    worker_unshare((void *)job.gpu_is_free, sizeof *job.gpu_is_free);
+    worker_unshare(job.board, sizeof *job.board);
 }
 
 struct query {

@@ -3,25 +3,25 @@
 #include "base/util.h"
 #include "gpu/permission.h"
 #include "gpu/toolkit.h"
+#include "worker/worker.h"
 
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
-
-int counters_denied(void) {
-    return fail(STATUS_NO_GPU, "the driver reserves the GPU's counters for administrators. To read "
-                               "them, " COUNTER_PERMISSION_MEND);
-}
 
 int counters_check(CUptiResult result, const char *call) {
     if (result == CUPTI_SUCCESS)
         return STATUS_OK;
     if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ||
-        result == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES)
-        return counters_denied();
-    if (result == CUPTI_ERROR_HARDWARE_BUSY)
+        result == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES ||
+        counter_permission() == PERMISSION_DENIED)
+        return fail(STATUS_NO_GPU, "the driver reserves the GPU's counters for administrators. To "
+                                   "read them, " COUNTER_PERMISSION_MEND);
+    if (result == CUPTI_ERROR_HARDWARE_BUSY) {
+        worker_ask_retry(); // another gpulap soon lets go of them
         return fail(STATUS_NO_GPU,
                     "another program holds the GPU's counters (error 26). End that profiler or, if "
                     "it is DCGM, run `dcgmi profile --pause`");
+    }
     if (!cupti_symbol(call))
         return fail(STATUS_NO_GPU,
                     "%s lacks %s; set GPULAP_CUPTI to the CUPTI of CUDA 12.6 or later",

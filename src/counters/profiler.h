@@ -16,5 +16,3 @@ int counters_load(void);
 int counters_start(char chip[CHIP_NAME_BYTES]);
 
 int counters_check(CUptiResult result, const char *call);
-// The failure for a user who may not read counters.
-int counters_denied(void);

@@ -125,8 +125,8 @@ static void write_metrics(const struct explanation *explanation, const char **me
         bool whole = value.value == floor(value.value) && fabs(value.value) < 1e15;
         table_add_row(
             table,
-            (struct cell[]){text_cell(explanation->entry->name),
-                            text_cell(explanation->entry->variant), text_cell(metrics[i]),
+            (struct cell[]){text_cell(explanation->kernel), text_cell(explanation->entry->variant),
+                            text_cell(metrics[i]),
                             whole ? integer_cell((int64_t)value.value) : real_cell(value.value),
                             text_cell(*value.unit ? value.unit : NULL)});
     }
@@ -143,7 +143,7 @@ void conclude(const struct explanation *explanation, const char **metrics, struc
     const struct entry *entry = explanation->entry;
     table_add_row(
         result_table(result, &explanations_spec),
-        (struct cell[]){text_cell(entry->name), text_cell(entry->variant),
+        (struct cell[]){text_cell(explanation->kernel), text_cell(entry->variant),
                         real_cell(explanation->median_ns), real_cell(usage.bytes_per_s),
                         real_cell(usage.fractions[DRAM]), real_cell(usage.flop_per_s),
                         real_cell(usage.fractions[ARITHMETIC]), real_cell(usage.fractions[TENSOR]),

@@ -43,7 +43,8 @@ static void explain(const char *symbol, const struct instruction *instructions, 
                     const double *readings, struct result *result) {
     struct cubin cubin = real_cubin();
     struct entry entry = {"kernel()", (char *)symbol, .cubin = &cubin, .shape.grid = {500, 1, 1}};
-    struct explanation explanation = {&entry, 1e6, {1e12, 1e13, 1e12, 1e9, 100}, 0.25, "registers"};
+    struct explanation explanation = {&entry, "kernel",   1e6, {1e12, 1e13, 1e12, 1e9, 100},
+                                      0.25,   "registers"};
     for (size_t i = 0; i < count; i++)
         arrput(explanation.instructions, instructions[i]);
     for (int i = 0; readings && i < USUAL_READINGS; i++)
