@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { GAP = 2, ROOMY_TEXT_WIDTH = 32, LEAST_TEXT_WIDTH = 12 };
 
@@ -14,7 +15,7 @@ struct label format_number(struct cell cell, const struct column *column) {
     struct label label;
     switch (column->unit) {
     case UNIT_COUNT:
-        return format_count(cell.type == CELL_INTEGER ? cell.integer : (int64_t)value);
+        return format_count(cell.type == CELL_INTEGER ? cell.integer : llround(value));
     case UNIT_NS:
         return format_ns(value);
     case UNIT_BYTES:

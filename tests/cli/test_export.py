@@ -4,10 +4,12 @@ import json
 import resource
 import shutil
 import signal
+import subprocess
+import time
 
 import pytest
-from databases import SHOWN_NAMES, write_odd_names
-from harness import DATA
+from databases import KERNELS, SHOWN_NAMES, write_database, write_odd_names
+from harness import DATA, PROGRAMS
 
 ENDINGS = ["html", "json", "pftrace", "sqlite"]
 
@@ -44,6 +46,28 @@ def test_a_full_disk_keeps_the_old_file(gpulap, ending):
     done = gpulap("export", DATA / "training.gpulap", "-fo", old, code=2, preexec_fn=limit_files)
     assert "cannot write" in done.stderr
     assert old.read_text() == "old" and list(gpulap.folder.iterdir()) == [old]
+
+
+def test_a_stopped_export_leaves_nothing_behind(plain):
+    subprocess.run([PROGRAMS / "synthetic", plain.folder / "big.gpulap", "500000"], check=True)
+    with plain.start("export", "big.gpulap", "-o", "big.sqlite") as process:
+        # The check that the folder can be written makes an empty file of that kind too.
+        find = ["find", plain.folder, "-name", ".gpulap-*", "-size", "+1"]
+        while process.poll() is None and not subprocess.run(find, capture_output=True).stdout:
+            time.sleep(0.005)
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == -signal.SIGTERM
+    assert [path.name for path in plain.folder.iterdir()] == ["big.gpulap"]
+
+
+def test_a_trace_without_spans_can_be_exported(gpulap):
+    empty = write_database(
+        gpulap.folder / "empty.db", script=f"CREATE TABLE {KERNELS} (start, end)"
+    )
+    for ending in ENDINGS:
+        gpulap("export", empty, "-o", f"empty.{ending}")
+    assert gpulap.result("report", "empty.sqlite") == gpulap.result("report", empty)
+    assert "traceEvents" in json.loads((gpulap.folder / "empty.json").read_text())
 
 
 def test_odd_names_stay_text(gpulap):

@@ -97,6 +97,7 @@ def test_a_filtered_export_has_the_filtered_sums(gpulap, choice):
     wanted = gpulap.tables("report", DATA / "training.gpulap", *choice)
     found = gpulap.tables("report", "part.sqlite")
     # The findings give times, which count from the start of the part.
+    assert rules(found) == rules(wanted)
     del wanted["findings"], found["findings"]
     assert wanted["cuda_gpu_kern_sum"] and found == wanted
 

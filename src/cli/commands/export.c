@@ -9,7 +9,10 @@
 #include "export/html/html.h"
 #include "report/report.h"
 
+#include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 // About 250 MB of it.
 enum { MANY_FOR_JSON = 1000000 };
@@ -47,9 +50,30 @@ static const struct export_format *format_of(const char *path) {
     return NULL;
 }
 
+static char unfinished[PATH_MAX];
+
+static void remove_unfinished(int number) {
+    unlink(unfinished);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+// The file has a hidden name until it is whole, and may reach gigabytes before that.
+static void remove_if_stopped(FILE *out) {
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fileno(out));
+    struct stat info;
+    if (stat(link, &info) != 0 || !S_ISREG(info.st_mode) || !realpath(link, unfinished))
+        return;
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        if (signal(stops[i], remove_unfinished) == SIG_IGN)
+            signal(stops[i], SIG_IGN);
+}
+
 static int write_job(FILE *out, void *argument) {
     const struct job *job = argument;
     struct input *input = job->input;
+    remove_if_stopped(out);
     if (job->format->write_trace == export_chrome &&
         arrlen(input->trace.calls) + arrlen(input->trace.work) > MANY_FOR_JSON)
         notice("viewers may fail on this much JSON; a .pftrace is smaller and scales further");
