@@ -88,7 +88,7 @@ def python_tools() -> dict[str, Results]:
         "gpulap.bench": lambda f: gpulap.bench(f).median_ns,
         "Triton do_bench": lambda f: triton.testing.do_bench(f, return_mode="median") * 1e6,
         "CuPy benchmark, 200 runs": lambda f: (
-            statistics.median(benchmark(f, n_repeat=200).gpu_times[0]) * 1e9
+            statistics.median(benchmark(f, n_repeat=200, name="spin").gpu_times[0]) * 1e9
         ),
     }
     results: dict[str, Results] = {name: [] for name in tools}

@@ -249,8 +249,11 @@ static int measure(struct measurement *m) {
     return STATUS_OK;
 }
 
-static struct goal goal_of(const struct timing_options *options) {
+static struct goal goal_of(const struct timing_options *options, size_t count) {
     struct goal goal = options->coarse ? COARSE : FINE;
+    // Telling two cases apart takes both their intervals, so a comparison is worth more time.
+    if (count > 1 && !options->coarse)
+        goal.patience_ns *= 5;
     if (options->budget_ns)
         goal.budget_ns = options->budget_ns;
     if (options->precision) {
@@ -272,7 +275,7 @@ int engine_time(struct engine *engine, const struct timing_case *cases, size_t c
     }
     struct measurement m = {engine,
                             options,
-                            goal_of(options),
+                            goal_of(options, count),
                             entries,
                             count,
                             order,

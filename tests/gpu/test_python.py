@@ -9,7 +9,8 @@ import pytest
 from harness import BUILDS, ROOT
 
 TORCH = """
-import os, signal, threading, pandas, pytest, torch, gpulap
+import os, signal, threading, pandas, pytest, torch, triton, gpulap
+import triton.language as tl
 x, y = torch.rand(2, 1 << 24, device="cuda")
 small, large = gpulap.bench_all({"small": lambda: x[:1024] + 1, "large": lambda: x + y})
 assert small.beats(large) and not large.beats(small) and not large.ungated
@@ -29,6 +30,14 @@ median, low, high = gpulap.do_bench(
 )
 assert 0 < low <= median <= high < 5
 assert gpulap.do_bench(lambda: x + y) == pytest.approx(large.median_ns / 1e6, rel=0.2)
+
+@triton.jit
+def add(x, y, out, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + at, tl.load(x + at) + tl.load(y + at))
+out = torch.empty_like(x)
+timing = gpulap.bench(lambda: add[(len(x) // 1024,)](x, y, out, BLOCK=1024))
+assert timing.median_ns == pytest.approx(large.median_ns, rel=0.2) and torch.equal(out, x + y)
 
 with pytest.raises(gpulap.Error, match="queued no work"):
     gpulap.bench(lambda: None)
@@ -52,13 +61,14 @@ assert row["kernel"] == "copy" and abs(row["median_ns"] - timing.median_ns) < 1
 
 
 @pytest.mark.parametrize(
-    ("needs", "script"), [("torch", TORCH), ("cupy", CUPY)], ids=["torch", "cupy"]
+    ("needs", "script"), [("triton", TORCH), ("cupy", CUPY)], ids=["torch", "cupy"]
 )
 def test_framework(tmp_path, needs, script):
     if not importlib.util.find_spec(needs):
         pytest.skip(f"needs {needs}")
     env = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "GPULAP_PREFIX": str(BUILDS[0])}
+    (tmp_path / "script.py").write_text(script)
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, timeout=120
+        [sys.executable, "script.py"], cwd=tmp_path, env=env, capture_output=True, timeout=120
     )
     assert done.returncode == 0, done.stderr.decode()
