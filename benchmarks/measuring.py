@@ -1,5 +1,6 @@
 """What the benchmarks of timing, probe and compare share. GPULAP_PREFIX names another build."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -34,5 +35,5 @@ def show(title: str, header: str, rows: Iterable[Iterable[object]]) -> None:
     """Prints a Markdown table. Bars separate the header's names."""
     names = header.split("|")
     print(f"\n{title}\n")
-    for row in [names, ["---"] * len(names), *rows]:
+    for row in itertools.chain([names, ["---"] * len(names)], rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)

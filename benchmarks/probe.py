@@ -1,11 +1,12 @@
 """probe's figures beside a plain loop and PyTorch's copy. Needs `make programs` and PyTorch."""
 
-import gpulap
 import torch
 from measuring import BUILD, output, show, tables, with_wall_ms
 
 
 def torch_copy_gb_per_s(gib: int) -> float:
+    import gpulap  # which `measuring` has put on the path
+
     source = torch.rand(gib << 28, device="cuda")
     target = torch.empty_like(source)
     timing = gpulap.bench(lambda: target.copy_(source), cache="hot")

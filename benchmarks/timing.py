@@ -7,7 +7,7 @@ import argparse
 import json
 import statistics
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -114,13 +114,15 @@ def nvbench(program: str, saved: Path, *options: str) -> Results:
     return [(value(s, "time/gpu/median") * 1e9, value(s, "walltime") * 1e3) for s in states]
 
 
-def peers(reference: dict[str, float], folder: Path, program: str | None) -> None:
-    results = python_tools()
+def all_tools(folder: Path, program: str | None) -> Iterator[tuple[str, Results]]:
+    yield from python_tools().items()
     if program:
-        results["nvbench, cold"] = nvbench(program, folder / "default.json")
-        results["nvbench, cold, entropy"] = nvbench(
-            program, folder / "entropy.json", "--stopping-criterion", "entropy"
-        )
+        entropy = nvbench(program, folder / "entropy.json", "--stopping-criterion", "entropy")
+        yield "nvbench, cold, entropy", entropy
+        yield "nvbench, cold", nvbench(program, folder / "default.json")
+
+
+def peers(reference: dict[str, float], folder: Path, program: str | None) -> None:
     truth = [reference[f"spin {us} us"] for us in SPINS_US]
     show(
         "Error against the trace, and wall time for one result:",
@@ -133,7 +135,7 @@ def peers(reference: dict[str, float], folder: Path, program: str | None) -> Non
                     for (ns, ms), true in zip(runs, truth, strict=True)
                 ),
             ]
-            for name, runs in results.items()
+            for name, runs in all_tools(folder, program)
         ),
     )
 

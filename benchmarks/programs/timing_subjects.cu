@@ -138,13 +138,12 @@ static void count_differences(const char *name, int cache, Launch first, Launch 
 }
 
 static void ties() {
-    for (int cache : {GPULAP_COLD, GPULAP_HOT}) {
-        count_differences("copies, spin 1 us", cache, spin_for<0>(1), spin_for<1>(1));
-        count_differences("copies, spin 50 us", cache, spin_for<0>(50), spin_for<1>(50));
-        count_differences("copies, read 32 MiB", cache, read_mib(a, 32), read_mib(a, 32));
-        count_differences("2% apart, spin 50 us", cache, spin_for<0>(50), spin_for<1>(51));
-    }
     count_differences("2% apart, read 150 MiB", GPULAP_COLD, read_mib(a, 150), read_mib(a, 153));
+    count_differences("2% apart, spin 50 us", GPULAP_COLD, spin_for<0>(50), spin_for<1>(51));
+    count_differences("copies, read 150 MiB", GPULAP_COLD, read_mib(a, 150), read_mib(a, 150));
+    count_differences("copies, spin 50 us", GPULAP_COLD, spin_for<0>(50), spin_for<1>(50));
+    for (int cache : {GPULAP_COLD, GPULAP_HOT})
+        count_differences("copies, spin 1 us", cache, spin_for<0>(1), spin_for<1>(1));
 }
 
 int main(int argc, char **argv) {

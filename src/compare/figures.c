@@ -6,8 +6,9 @@
 
 // How far the same code moves between runs, as fractions. The GPU repeats itself well, though its
 // buffers land elsewhere each time; the host depends on its cores, its clocks and its other work.
-static const double GPU_DRIFT = 0.01, TRACED_GPU_DRIFT = 0.03, COPY_DRIFT = 0.25, HOST_DRIFT = 0.4;
-static const double GPU_DRIFT_NS = 250;
+static const double GPU_DRIFT = 0.0125, TRACED_GPU_DRIFT = 0.03, COPY_DRIFT = 0.25,
+                    HOST_DRIFT = 0.4;
+static const double GPU_DRIFT_NS = 350;
 
 static double number(const struct named_figure *figure, const char *key) {
     return cell_number(table_get(figure->table, figure->row, key));

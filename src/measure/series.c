@@ -9,6 +9,9 @@
 static const double DRIFT = 0.002;
 // How much of the timer's step no number of samples averages away.
 static const double STEP_LEFT = 0.125;
+// A memory-bound kernel's samples fall into two groups about a microsecond apart, by all signs as
+// they meet a refresh of the DRAM or not. That is a step too, wherever it is small beside the time.
+static const double REFRESH_NS = 768, REFRESH_SHARE = 0.02;
 
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 1 << 16, LEAST_HALF = 4 };
 
@@ -31,7 +34,12 @@ int series_add(struct series *series, double ns) {
 static struct estimate estimate_range(struct series *series, size_t first, size_t end) {
     for (size_t i = first; i < end; i++)
         series->scratch[i - first] = series->samples[i].ns;
-    return estimate_stepped_median(series->scratch, end - first, series->step_ns);
+    sort_values(series->scratch, end - first);
+    double step_ns = series->step_ns;
+    if (step_ns)
+        step_ns =
+            fmax(step_ns, fmin(REFRESH_SHARE * series->scratch[(end - first) / 2], REFRESH_NS));
+    return estimate_stepped_median(series->scratch, end - first, step_ns);
 }
 
 struct estimate series_estimate(struct series *series) {

@@ -23,7 +23,7 @@ struct sample {
 
 // Starts as all zeros but for `step_ns`. The caller adds to `spent_ns`.
 struct series {
-    double step_ns; // in which the timer moves
+    double step_ns; // in which the GPU's timer moves; 0 for the host's
     struct sample *samples;
     double *scratch;
     size_t count, capacity;
