@@ -92,8 +92,10 @@ static const char *write_bound(FILE *out, const struct explanation *explanation,
         fputs("Without hardware counters, what limits it is unknown.", out);
         return NULL;
     }
-    fprintf(out, "Limited by latency: the busiest unit, %s, is at %.0f%% of peak.",
-            units[unit].name, percent);
+    fprintf(
+        out,
+        "No unit is near its peak (the busiest, %s, is at %.0f%%), so it spends much time waiting.",
+        units[unit].name, percent);
     if (explanation->occupancy < LOW_OCCUPANCY)
         fprintf(out, " Its limit on %s allows only %.0f%% occupancy, which hides little waiting.",
                 explanation->limiter, 100 * explanation->occupancy);
@@ -112,7 +114,7 @@ static void write_accesses(FILE *out, const struct explanation *explanation) {
         fprintf(out, " Coalesce the access at %s, which moves %.3g times what it needs.",
                 waste->place, waste->factor);
     if (explanation->instructions && !conflict->factor && !waste->factor)
-        fputs(" Its memory accesses are well laid out.", out);
+        fputs(" It has no bank conflict or uncoalesced access that matters.", out);
     if (explanation->lacks_lines)
         fputs(" For source lines instead of offsets, compile with -lineinfo.", out);
 }

@@ -6,8 +6,7 @@
 
 #include <inttypes.h>
 
-// Of a longer kernel, the overview shows only the lines with traffic.
-enum { LONGEST_IN_OVERVIEW = 60, NUMBER_WIDTH = 6, MARGINS = 2 };
+enum { MOST_LINES_IN_OVERVIEW = 60, MOST_OFFSETS_IN_OVERVIEW = 16, NUMBER_WIDTH = 6, MARGINS = 2 };
 
 static const struct {
     const char *title, *actual, *ideal;
@@ -32,6 +31,22 @@ static struct margin_text margin_of(const struct table *table, size_t row, size_
         snprintf(margin.text, sizeof margin.text, "%s / %s %c", format_count(actual).text,
                  format_count(ideal).text, margin.wasteful ? '!' : ' ');
     return margin;
+}
+
+// An overview shows less of a long kernel.
+enum detail { ALL_ROWS, ROWS_WITH_TRAFFIC, ROWS_WITH_WASTE };
+
+static enum detail detail_of(const struct table *table, size_t row) {
+    struct margin_text shared = margin_of(table, row, 0), global = margin_of(table, row, 1);
+    return shared.wasteful || global.wasteful ? ROWS_WITH_WASTE
+           : *shared.text || *global.text     ? ROWS_WITH_TRAFFIC
+                                              : ALL_ROWS;
+}
+
+static enum detail detail_for(const struct table *table, size_t first, size_t end) {
+    if (table_get(table, first, "line").type == CELL_NULL)
+        return end - first > MOST_OFFSETS_IN_OVERVIEW ? ROWS_WITH_WASTE : ALL_ROWS;
+    return end - first > MOST_LINES_IN_OVERVIEW ? ROWS_WITH_TRAFFIC : ALL_ROWS;
 }
 
 static void write_row(FILE *out, const struct view *view, const struct table *table, size_t row,
@@ -77,18 +92,19 @@ static void write_kernel(FILE *out, const struct view *view, const struct table 
         }
     }
     write_kernel_heading(out, view, table, first, "");
-    bool brief = view->overview && end - first > LONGEST_IN_OVERVIEW;
+    enum detail detail = view->overview ? detail_for(table, first, end) : ALL_ROWS;
     const char *path = NULL;
     for (size_t row = first; row < end; row++) {
-        if (brief && !*margin_of(table, row, 0).text && !*margin_of(table, row, 1).text)
+        if (detail_of(table, row) < detail)
             continue;
         if (!path || !same_text(path, table_text(table, row, "file")))
             write_header(out, view, path = table_text(table, row, "file"), widths);
         write_row(out, view, table, row, widths);
     }
-    if (brief)
-        fprintf(out, "  %s… for the lines without traffic, see -r source%s\n",
-                paint(view, PAINT_DIM), paint(view, PAINT_PLAIN));
+    if (detail != ALL_ROWS)
+        fprintf(out, "  %s… only %s is shown; -r source shows all%s\n", paint(view, PAINT_DIM),
+                detail == ROWS_WITH_WASTE ? "wasteful traffic" : "code with traffic",
+                paint(view, PAINT_PLAIN));
 }
 
 void layout_source(FILE *out, const struct view *view, const struct table *table) {
