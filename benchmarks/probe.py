@@ -1,5 +1,7 @@
 """probe's figures beside a plain loop and PyTorch's copy. Needs `make programs` and PyTorch."""
 
+import statistics
+
 import torch
 from measuring import BUILD, output, show, tables, with_wall_ms
 
@@ -13,12 +15,23 @@ def torch_copy_gb_per_s(gib: int) -> float:
     return float(2 * source.nbytes / timing.median_ns)
 
 
+def set_device_ns() -> tuple[float, float]:
+    """probe's figure and the loop's, in turns, since the host's speed differs between processes."""
+    probed, looped = [], []
+    for _ in range(5):
+        rows = tables("probe", "api")["probes"]
+        probed += [row["value"] for row in rows if row["case"] == "cudaSetDevice"]
+        looped.append(float(output(BUILD / "programs" / "set_device_loop")))
+    return statistics.median(probed), statistics.median(looped)
+
+
 def main() -> None:
     found, wall_ms = with_wall_ms(lambda: tables("probe"))
     values = {row["case"]: row["value"] for row in found["probes"]}
     print(f"The whole of probe took {wall_ms / 1e3:.1f} s.")
+    values["cudaSetDevice"], loop_ns = set_device_ns()
     peers = {
-        "cudaSetDevice": ("a plain loop, ns", float(output(BUILD / "programs/set_device_loop"))),
+        "cudaSetDevice": ("a plain loop, ns", loop_ns),
         "DRAM copy": ("PyTorch's copy of 2 GiB, GB/s", torch_copy_gb_per_s(2)),
     }
     show(

@@ -4,7 +4,8 @@
 #include "measure/series.h"
 
 static const struct goal GOAL = {40, 0.01, 1, 10 * MILLISECOND_NS, 100 * MILLISECOND_NS};
-static const int64_t LEAST_BATCH_NS = 20 * MICROSECOND_NS;
+// The samples then span some 10 ms, which a passing disturbance of the host does not fill.
+static const int64_t LEAST_BATCH_NS = 200 * MICROSECOND_NS;
 
 static double clock_cost_ns(void) {
     double ns[15];
