@@ -43,6 +43,14 @@ foreach(name jansson zstd sqlite3 iberty dw elf z)
   list(APPEND THIRD_PARTY ${STATIC_${name}})
 endforeach()
 
+# The archives of elfutils 0.192, as in Debian 13, lack some of their own functions.
+include(CheckLibraryExists)
+set(CMAKE_REQUIRED_LIBRARIES ${THIRD_PARTY})
+check_library_exists(${STATIC_dw} dwarf_end "" STATIC_ELFUTILS_LINKS)
+if(NOT STATIC_ELFUTILS_LINKS)
+  list(TRANSFORM THIRD_PARTY REPLACE "/lib(dw|elf)\\.a$" "/lib\\1.so")
+endif()
+
 # One archive holds what the products share; the linker takes from it only what each one calls.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(inject/.*|osrt/.*|api/.*|cli/main.c)$")
