@@ -1,11 +1,12 @@
 cuda_program(known_counts_shared ${CMAKE_CURRENT_SOURCE_DIR}/gpu/programs/known_counts.cu
              -cudart=shared -Xlinker=-rpath,${CUDA_ROOT}/lib64)
-cuda_program(driver_only ${CMAKE_CURRENT_SOURCE_DIR}/gpu/programs/driver_only.cpp -cudart=none -lcuda)
 
+add_executable(driver_only gpu/programs/driver_only.c)
+target_link_libraries(driver_only core)
 add_library(bare_cupti SHARED ../benchmarks/programs/bare_cupti.c)
 target_link_libraries(bare_cupti core)
 add_executable(synthetic ../benchmarks/programs/synthetic.c)
 target_link_libraries(synthetic core ${THIRD_PARTY})
-set_target_properties(bare_cupti synthetic PROPERTIES
+set_target_properties(driver_only bare_cupti synthetic PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/programs
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/programs)

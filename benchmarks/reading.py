@@ -1,0 +1,35 @@
+"""How a report's time grows from 1 to 10 million records, and how soon the tool starts. No GPU."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from measuring import GPULAP, ROOT, output, show, with_wall_ms
+
+from export import SIZES, cost, synthetic
+
+TABLES = ["cuda_kern_exec_sum", "nvtx_gpu_proj_sum", "cuda_gpu_trace", "cuda_api_trace"]
+
+
+def growth(folder: Path) -> None:
+    traces, rows = [synthetic(folder, records // 2) for records in SIZES], []
+    for words in [[], ["--range", "layer"], *(["--csv", "-r", name] for name in TABLES)]:
+        (small_s, _), (large_s, memory_mb) = (cost("report", trace, *words) for trace in traces)
+        times = f"{small_s:.2f} s", f"{large_s:.2f} s", f"{large_s / small_s:.1f}×"
+        rows.append([" ".join(["report", *words]), *times, f"{memory_mb} MB"])
+    show("Reports", "Command|1 million records|10 million|Growth|Memory", rows)
+
+
+def start() -> None:
+    rows = []
+    for words in ["--help"], ["report", str(ROOT / "examples" / "matrix_sum.gpulap")]:
+        times_ms = [with_wall_ms(partial(output, GPULAP, *words))[1] for _ in range(51)]
+        rows.append([words[0], f"{median(times_ms):.1f} ms"])
+    show("Starting", "Command|Wall time", rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        growth(Path(scratch))
+    start()
