@@ -1,9 +1,13 @@
 #include "counters/profiler.h"
 
+#include "base/containers.h"
+#include "base/paths.h"
 #include "base/util.h"
 #include "gpu/permission.h"
 #include "gpu/toolkit.h"
 #include "worker/worker.h"
+
+#include <dlfcn.h>
 
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
@@ -34,7 +38,15 @@ int counters_load(void) {
     if (cupti_path())
         return STATUS_OK;
     TRY(toolkit_find_cupti(NULL, &path));
-    return cupti_load(path);
+    TRY(cupti_load(path));
+    // CUPTI asks the loader for these by name, which fails where it came from a Python wheel.
+    static const char *const companions[] = {"libnvperf_host.so", "libnvperf_target.so"};
+    AUTO_FREE char *folder = path_folder(cupti_path(), 1);
+    for (size_t i = 0; i < COUNT_OF(companions); i++) {
+        AUTO_FREE char *companion = concat(folder, "/", companions[i], NULL);
+        dlopen(companion, RTLD_LAZY | RTLD_LOCAL);
+    }
+    return STATUS_OK;
 }
 
 int counters_start(char chip[CHIP_NAME_BYTES]) {

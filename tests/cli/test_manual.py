@@ -46,5 +46,6 @@ def test_an_install_runs_from_its_own_folder(plain):
 
 def test_links_in_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+        prose = "".join(page.read_text().split("```")[::2])
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
