@@ -43,6 +43,7 @@ struct reader {
     size_t symbol_names, symbol_count;
     uint64_t data_hash;
     int64_t constant_bytes;
+    int64_t reserved_bytes; // that the driver takes of each shared section
 };
 
 static struct section *section_at(const struct reader *reader, size_t index) {
@@ -143,6 +144,22 @@ static void read_symbols(struct reader *reader) {
     }
 }
 
+// Before linking, a template's shared variables lie in one section, under names that start with its
+// own.
+static void add_unlinked_shared(struct reader *reader) {
+    for (size_t i = 1; i < reader->symbol_count; i++) {
+        Elf64_Sym symbol;
+        const char *name = symbol_at(reader, i, &symbol);
+        const struct section *section = name ? section_at(reader, symbol.st_shndx) : NULL;
+        if (!section || !same_text(section->name, ".nv_debug.shared") || !starts_with(name, "_ZZ"))
+            continue;
+        FOR_EACH (kernel, reader->cubin->kernels)
+            if (starts_with(kernel->symbol, "_Z") &&
+                starts_with(name + strlen("_ZZ"), kernel->symbol + strlen("_Z")))
+                kernel->shared_bytes += (int64_t)(symbol.st_size & INT32_MAX);
+    }
+}
+
 static void set_slot(struct cubin_kernel *kernel, uint32_t place, unsigned bytes) {
     size_t ordinal = place & 0xffff;
     while (ordinal < MOST_PARAMETERS && arrlenu(kernel->slots) <= ordinal)
@@ -232,9 +249,8 @@ static void read_section(struct reader *reader, const struct section *section) {
     else if (kernel && starts_with(section->name, ".nv.info."))
         read_records(reader, section, kernel);
     else if (kernel && starts_with(section->name, ".nv.shared."))
-        kernel->shared_bytes = reader->cubin->architecture >= 90 && bytes >= RESERVED_SHARED_BYTES
-                                   ? bytes - RESERVED_SHARED_BYTES
-                                   : bytes;
+        kernel->shared_bytes =
+            bytes >= reader->reserved_bytes ? bytes - reader->reserved_bytes : bytes;
     else if (kernel && section->data && starts_with(section->name, ".nv.constant2"))
         kernel->hash = digest_bytes(kernel->hash, section->data, section->header.sh_size);
 }
@@ -246,11 +262,16 @@ static int read_elf(struct reader *reader) {
         return fail(STATUS_INPUT, "it is not a cubin");
     int shift = header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
     reader->cubin->architecture = (int)(header.e_flags >> shift & 0xff);
+    bool linked = header.e_type != ET_REL;
+    reader->reserved_bytes =
+        linked && reader->cubin->architecture >= 90 ? RESERVED_SHARED_BYTES : 0;
     if (!list_sections(reader))
         return fail(STATUS_INPUT, "the cubin is cut or damaged");
     read_symbols(reader);
     FOR_EACH (section, reader->sections)
         read_section(reader, section);
+    if (!linked)
+        add_unlinked_shared(reader);
     FOR_EACH (kernel, reader->cubin->kernels) {
         int64_t resources[] = {kernel->registers, kernel->shared_bytes, kernel->stack_bytes,
                                kernel->most_threads, (int64_t)reader->data_hash};

@@ -2,6 +2,7 @@
 #include "kernel/source.h"
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "kernel/tokens.h"
 
 #include <ctype.h>
@@ -287,10 +288,11 @@ static char *edited_text(const struct source *source, size_t file, const char **
 
 void source_copy(FILE *out, const struct source *source, size_t file, const char **defines,
                  const char *shown, enum copy_mode mode) {
-    fputs("#line 1 \"", out);
-    for (; *shown; shown++)
-        fprintf(out, strchr("\"\\\n", *shown) ? "\\%03o" : "%c", *shown);
-    fputs("\"\n", out);
+    // The compiler cannot take these in a name, however they are escaped.
+    AUTO_FREE char *name = text_escape(shown, ESCAPE_CONTROLS);
+    for (char *at = name; (at = strpbrk(at, "\"\\"));)
+        *at = '_';
+    fprintf(out, "#line 1 \"%s\"\n", name);
     AUTO_FREE char *text = edited_text(source, file, defines, mode);
     AUTO_ARRAY struct token *tokens = mode == COPY_WHOLE ? NULL : tokens_of(text);
     if (mode == COPY_DIRECTIVES)

@@ -68,6 +68,7 @@ static enum role role_of(const struct buffer *buffer) {
 
 int source_load(const struct subject *subject, const struct entry *entry, struct stage *stage) {
     struct source_state *state = subject->state;
+    (void)entry; // all have the same problem
     *stage = (struct stage){.reset = reset_region, .state = state};
     FOR_EACH (buffer, state->arguments.buffers) {
         size_t guard = MIN(roundup(buffer->bytes, LEAST_GUARD_BYTES), MOST_GUARD_BYTES);
@@ -79,7 +80,7 @@ int source_load(const struct subject *subject, const struct entry *entry, struct
                ((struct region){xstrdup(buffer->name), buffer->address, buffer->bytes, guard,
                                 buffer->element, role_of(buffer), buffer}));
     }
-    (void)entry;
+
     FOR_EACH (region, stage->regions)
         TRY(reset_region(stage, region));
     return STATUS_OK;
