@@ -33,6 +33,10 @@ char *trial_title(const struct trial *trial) {
     return xasprintf("%s [%s%s%s]", name, size, *size && *variant ? " " : "", variant);
 }
 
+char *trial_family(const struct trial *trial) {
+    return xstrndup(trial->kernel, strcspn(trial->kernel, trial->swept ? "<" : ""));
+}
+
 static struct timing_row row_of(const struct trial *trial) {
     const struct outcome *outcome = &trial->outcome;
     struct timing_row row = {trial->kernel,
@@ -67,11 +71,10 @@ static struct standing *list_standings(const struct ledger *ledger) {
     size_t based = SIZE_MAX;
     for (const struct trial *trial = ledger->trials; trial < ledger->trials + ledger->trial_count;
          trial++) {
-        if (!trial->judged || trial->purpose == PURPOSE_STRIDE_TEST)
+        if (!trial->judged || is_test(trial->purpose))
             continue;
         struct timing_row row = row_of(trial);
-        row.baseline = trial->problem != based &&
-                       (trial->purpose == PURPOSE_REFERENCE || trial->purpose == PURPOSE_ORIGINAL);
+        row.baseline = trial->problem != based && is_baseline(trial->purpose);
         based = row.baseline ? trial->problem : based;
         arrput(rows, row);
         arrput(standings, ((struct standing){.trial = trial}));
@@ -111,8 +114,7 @@ static void add_findings(const struct session *session, const struct standing *s
         const struct trial *trial = standing->trial;
         const struct outcome *outcome = &trial->outcome;
         if (session->options->tuning && !session->options->dry_run &&
-            trial->purpose != PURPOSE_ORIGINAL && trial->purpose != PURPOSE_REFERENCE &&
-            standing->row.rank != 1)
+            !is_baseline(trial->purpose) && standing->row.rank != 1)
             continue;
         AUTO_FREE char *title = trial_title(trial);
         const char *subject = trial->variant || trial->size ? title : trial->kernel;

@@ -73,6 +73,10 @@ struct builder *builder_open(const struct sweep *sweep, const struct subject *su
     return builder;
 }
 
+size_t builder_jobs(const struct builder *builder) {
+    return builder->jobs;
+}
+
 static char *without_space(const char *name, const char *space) {
     char *plain = xstrdup(name);
     for (char *at; *space && (at = strstr(plain, space));)

@@ -14,6 +14,8 @@ struct builder *builder_open(const struct sweep *sweep, const struct subject *su
 // Takes NULL. Waits for the compilers that are running, so that the cache gets their work.
 void builder_close(struct builder *builder);
 
+size_t builder_jobs(const struct builder *builder);
+
 // Queues the class's build, and returns at once.
 void builder_want(struct builder *builder, uint64_t class);
 // Waits for it. What it gives lasts as long as the builder.

@@ -20,17 +20,15 @@ static struct label format_gain(double ratio) {
     return label;
 }
 
-// Its title, and its block if that is what tells it from the other.
+// Its title, and its shape if nothing else tells it from the other.
 static char *title_beside(const struct standing *standing, const struct standing *other) {
-    char *title = trial_title(standing->trial);
+    const struct trial *trial = standing->trial;
+    char *title = trial_title(trial);
     AUTO_FREE char *others = trial_title(other->trial);
-    const struct shape *shape = &standing->trial->shape;
-    if (standing == other ||
-        (!same_text(title, others) && standing->trial->entry != other->trial->entry) ||
-        standing->trial->build != other->trial->build ||
-        (standing->trial->variant && other->trial->variant && !same_text(title, others)))
+    if (standing == other || !same_text(title, others))
         return title;
-    return reconcat(title, title, " on block ", format_sides(shape->block).text, NULL);
+    return reconcat(title, title, " on grid ", format_sides(trial->shape.grid).text, " and block ",
+                    format_sides(trial->shape.block).text, NULL);
 }
 
 // A table has no room for a whole reason.
@@ -71,7 +69,7 @@ void headline_bench(const struct standing *standings, size_t count, struct resul
 
 // Two shapes of one build have no variant to tell them apart.
 static char *describe(const struct trial *trial, bool with_grid) {
-    if (trial->variant && strchr(trial->variant, '='))
+    if (trial->swept)
         return xstrdup(trial->variant);
     struct label block = format_sides(trial->shape.block);
     return with_grid ? xasprintf("block %s on %u blocks", block.text, trial->shape.grid[0])
@@ -93,10 +91,6 @@ static void add_launch_line(const struct trial *trial, struct result *result) {
     summary_add(result, "Launch: %s<<<%s, %s%s>>>(…);%s%s", name, format_dim3(shape->grid).text,
                 format_dim3(shape->block).text, shared, trial->defines ? " with " : "",
                 trial->defines ? trial->defines : "");
-    if (trial->covers_more)
-        summary_add(
-            result,
-            "That grid has more threads than the original, so the kernel has to test its indices.");
 }
 
 // What tuning one kernel came to.
@@ -117,7 +111,7 @@ static struct outcomes gather(const struct standing *standings, size_t count, si
         outcomes.strides |= trial->purpose == PURPOSE_STRIDE;
         if (!outcomes.best && standing->row.rank)
             outcomes.best = standing;
-        if (trial->purpose == PURPOSE_ORIGINAL || trial->purpose == PURPOSE_REFERENCE)
+        if (is_baseline(trial->purpose))
             outcomes.original = standing;
     }
     return outcomes;
@@ -163,8 +157,8 @@ void headline_tune(const struct standing *standings, size_t count, size_t entry,
     if (!outcomes.best || (outcomes.tried == 1 && count > 1))
         return;
     const struct trial *winner = outcomes.best->trial;
-    AUTO_FREE char *kernel =
-        trial_title(&(struct trial){.kernel = winner->kernel, .size = winner->size});
+    AUTO_FREE char *family = trial_family(winner);
+    AUTO_FREE char *kernel = trial_title(&(struct trial){.kernel = family, .size = winner->size});
     AUTO_FREE char *name = describe(winner, outcomes.strides), *gain = state_gain(&outcomes);
     AUTO_FREE char *ties = list_ties(standings + count, &outcomes);
     summary_add(result, "%s: the best of %zu is %s at %s%s%s", kernel, outcomes.tried, name,

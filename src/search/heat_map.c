@@ -16,7 +16,7 @@ struct dimension {
 // "BM=64 BN=128" for a sweep, and otherwise the shape in that form. The caller frees it.
 static char *coordinates_of(const struct trial *trial, bool strides) {
     const struct shape *shape = &trial->shape;
-    if (trial->variant && strchr(trial->variant, '='))
+    if (trial->swept)
         return concat(" ", trial->variant, " ", NULL);
     if (strides)
         return xasprintf(" grid.x=%u block.x=%u ", shape->grid[0], shape->block[0]);
@@ -83,6 +83,7 @@ static void write_cells(const struct spot *spots, const struct dimension *x,
                         const struct dimension *y, struct result *result) {
     // The standings are in order, so the first to land on a cell is its best.
     const struct standing *cells[MOST_SIDE + 1][MOST_SIDE + 1] = {0}, *best = spots->standing;
+    AUTO_FREE char *kernel = trial_family(best->trial);
     FOR_EACH (spot, spots) {
         const struct standing **cell =
             &cells[index_in(y, spot->coordinates)][index_in(x, spot->coordinates)];
@@ -94,10 +95,9 @@ static void write_cells(const struct spot *spots, const struct dimension *x,
             double median_ns = cell && cell->row.rank ? cell->row.timing.median_ns : NAN;
             table_add_row(
                 result_table(result, &heat_map_spec),
-                (struct cell[]){text_cell(best->row.kernel), text_cell(best->row.size),
-                                text_cell(x->name), text_cell(x->values[column]),
-                                text_cell(y ? y->name : NULL), text_cell(y ? y->values[row] : NULL),
-                                real_cell(median_ns),
+                (struct cell[]){text_cell(kernel), text_cell(best->row.size), text_cell(x->name),
+                                text_cell(x->values[column]), text_cell(y ? y->name : NULL),
+                                text_cell(y ? y->values[row] : NULL), real_cell(median_ns),
                                 real_cell(median_ns / best->row.timing.median_ns),
                                 text_cell(!cell                                 ? "untried"
                                           : !cell->row.rank                     ? "rejected"
@@ -109,17 +109,18 @@ static void write_cells(const struct spot *spots, const struct dimension *x,
 
 void heat_map_add(const struct standing *standings, size_t count, size_t entry,
                   struct result *result) {
-    bool strides = false;
-    for (size_t i = 0; i < count; i++)
-        strides |=
-            standings[i].trial->entry == entry && standings[i].trial->purpose == PURPOSE_STRIDE;
+    bool strides = false, swept = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct trial *trial = standings[i].trial;
+        strides |= trial->entry == entry && trial->purpose == PURPOSE_STRIDE;
+        swept |= trial->entry == entry && trial->swept;
+    }
     AUTO_ARRAY struct spot *spots = NULL;
     AUTO_ARRAY struct dimension *dimensions = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct trial *trial = standings[i].trial;
         if (trial->entry != entry || (strides && trial->purpose != PURPOSE_STRIDE) ||
-            (trial->purpose == PURPOSE_REFERENCE && count > 1 &&
-             standings[i ? 0 : 1].trial->variant))
+            swept != trial->swept)
             continue;
         arrput(spots, ((struct spot){&standings[i], coordinates_of(trial, strides)}));
         add_coordinates(&dimensions, arrlast(spots).coordinates);

@@ -11,9 +11,20 @@ enum purpose {
     PURPOSE_CANDIDATE,
     PURPOSE_REFERENCE,
     PURPOSE_ORIGINAL,
-    PURPOSE_STRIDE_TEST, // another grid, which is right only if the kernel strides; never shown
-    PURPOSE_STRIDE,      // a candidate that is tried only if so
+    PURPOSE_STRIDE, // a candidate that is tried only if the kernel strides over its data
+    // Tests of the kernel's nature, which are neither timed nor shown:
+    PURPOSE_STRIDE_TEST, // a smaller grid, which is right only if it strides
+    PURPOSE_BOUNDS_TEST, // a far larger one, which is right only if it tests its indices
 };
+
+static inline bool is_test(enum purpose purpose) {
+    return purpose >= PURPOSE_STRIDE_TEST;
+}
+
+// The reference or the original, which the others are held against.
+static inline bool is_baseline(enum purpose purpose) {
+    return purpose == PURPOSE_REFERENCE || purpose == PURPOSE_ORIGINAL;
+}
 
 // What trying a configuration yields. Plain data, which the journal keeps.
 struct outcome {
@@ -32,8 +43,8 @@ struct trial {
     uint64_t build; // trials of one entry that share this share their code
     enum purpose purpose;
     bool judged, confirmed, journalled;
-    bool is_subject;  // as the user gave it, and not only one of a sweep
-    bool covers_more; // threads than the original
+    bool swept;      // its variant lists a sweep's values
+    bool is_subject; // as the user gave it, and not only one of a sweep
     struct outcome outcome;
     const char *kernel, *variant, *size, *defines;
     const char *flaws[FLAW_COUNT];
@@ -74,6 +85,5 @@ static inline bool trial_is_good(const struct trial *trial) {
 }
 
 static inline bool trial_ranks(const struct trial *trial) {
-    return trial_is_good(trial) && timing_known(&trial->outcome.timing) &&
-           trial->purpose != PURPOSE_STRIDE_TEST;
+    return trial_is_good(trial) && timing_known(&trial->outcome.timing) && !is_test(trial->purpose);
 }

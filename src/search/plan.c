@@ -33,7 +33,7 @@ int config_entry(struct problem *problem, const struct config *config, struct en
 static int add_config(struct problem *problem, struct config config) {
     const char **wheres = problem->session->sweep->shape_wheres;
     bool hold = true;
-    if (wheres && (config.purpose == PURPOSE_CANDIDATE || config.purpose == PURPOSE_STRIDE)) {
+    if (wheres && !is_baseline(config.purpose) && !is_test(config.purpose)) {
         struct entry entry;
         int status = config_entry(problem, &config, &entry)
                          ? STATUS_OK
@@ -46,37 +46,54 @@ static int add_config(struct problem *problem, struct config config) {
     return STATUS_OK;
 }
 
-static int add_shapes(struct problem *problem, struct config original) {
-    const struct sweep *sweep = problem->session->sweep;
-    struct shape **shapes = &problem->families[original.entry].shapes;
+static void plan_shapes(struct planned_shape **plan, const struct shape *shapes,
+                        enum purpose purpose) {
+    FOR_EACH (shape, shapes)
+        arrput(*plan, ((struct planned_shape){*shape, purpose}));
+}
+
+// Full grids come first, so that a small one's shapes have a time to lose to.
+static struct planned_shape *list_shapes(const struct session *session, const struct entry *entry,
+                                         const int64_t threads[3]) {
+    const struct cubin_kernel *code = entry->cubin ? cubin_find(entry->cubin, entry->symbol) : NULL;
+    const struct shape *own = &entry->shape;
+    struct planned_shape *plan = NULL;
+    AUTO_ARRAY struct shape *covering = NULL, *striding = NULL;
+    shapes_covering(own, threads, code, &covering);
+    if (session->ledger->gpu.sms && volume(own->grid) == own->grid[0]) {
+        arrput(plan,
+               ((struct planned_shape){shape_for_stride_test(own, code), PURPOSE_STRIDE_TEST}));
+        shapes_striding(own, session->ledger->gpu.sms, code, &striding);
+    }
+    plan_shapes(&plan, striding, PURPOSE_STRIDE);
+    plan_shapes(&plan, covering, PURPOSE_CANDIDATE);
+    // A program's memory has no guard zones, so a small overrun would go unseen.
+    unsigned exceeded = 0;
+    FOR_EACH (planned, plan)
+        exceeded |= shape_exceeds(&planned->shape, own);
+    if (exceeded && session->program)
+        arrins(plan, plan->purpose == PURPOSE_STRIDE_TEST,
+               ((struct planned_shape){shape_for_bounds_test(own, exceeded), PURPOSE_BOUNDS_TEST}));
+    return plan;
+}
+
+static int add_shapes(struct problem *problem, struct config config) {
     struct entry entry;
-    int status = config_entry(problem, &original, &entry);
-    struct shape_texts texts = sweep->request.shape;
+    int status = config_entry(problem, &config, &entry);
+    struct shape_texts texts = problem->session->sweep->request.shape;
     texts.threads = entry.pattern && strstr(entry.pattern, "<<<") ? NULL : texts.threads;
     int64_t threads[3];
     status = status ? status : shape_threads(&texts, &problem->scope, &entry.shape, threads);
     arrfree(entry.settings);
     TRY(status);
-    const struct cubin_kernel *code = entry.cubin ? cubin_find(entry.cubin, entry.symbol) : NULL;
-    shapes_covering(&entry.shape, threads, code, shapes);
-    size_t covering = arrlenu(*shapes);
-    int sms = problem->session->ledger->gpu.sms;
-    if (sms && volume(entry.shape.grid) == entry.shape.grid[0]) {
-        struct shape test = entry.shape;
-        unsigned cluster = MAX(MAX(test.cluster[0], code ? code->required_cluster[0] : 0), 1);
-        test.grid[0] =
-            test.grid[0] >= 2 * cluster ? test.grid[0] / 2 / cluster * cluster : 2 * cluster;
-        arrput(*shapes, test);
-        shapes_striding(&entry.shape, sms, code, shapes);
-    }
-    // Full grids come first, so that a small one's shapes have a time to lose to.
-    for (size_t i = 0; i < arrlenu(*shapes); i++) {
-        size_t index = (covering + i) % arrlenu(*shapes);
-        original.shape = &(*shapes)[index];
-        original.purpose = index < covering    ? PURPOSE_CANDIDATE
-                           : index == covering ? PURPOSE_STRIDE_TEST
-                                               : PURPOSE_STRIDE;
-        TRY(add_config(problem, original));
+    struct planned_shape *plan = list_shapes(problem->session, &entry, threads);
+    problem->families[config.entry].shapes = plan;
+    FOR_EACH (planned, plan) {
+        config.shape = &planned->shape;
+        config.purpose = planned->purpose;
+        config.oversized = problem->session->program && !is_test(config.purpose) &&
+                           shape_exceeds(config.shape, &entry.shape);
+        TRY(add_config(problem, config));
     }
     return STATUS_OK;
 }

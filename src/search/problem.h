@@ -22,13 +22,19 @@ struct config {
     size_t entry;
     enum purpose purpose;
     const struct shape *shape; // one of tune's own, or NULL
-    struct trial *trial;       // NULL until it is tried
+    bool oversized;      // it has threads beyond the original's, in memory that has no guard zones
+    struct trial *trial; // NULL until it is tried
+};
+
+struct planned_shape {
+    struct shape shape;
+    enum purpose purpose;
 };
 
 // What belongs to one entry.
 struct family {
     size_t first, count; // of the configurations
-    struct shape *shapes;
+    struct planned_shape *shapes;
     struct builder *builder;
 };
 

@@ -90,17 +90,6 @@ static void set_context(const struct session *session, struct result *result) {
                     lbasename(request->program ? *request->program : request->file));
 }
 
-static void give_per_entry(const struct session *session) {
-    const struct ledger *ledger = session->ledger;
-    for (size_t i = ledger->trial_count; i-- > 0;) {
-        const struct trial *trial = &ledger->trials[i];
-        size_t first = 0;
-        while (session->program && session->program->entries[first].problem < trial->problem)
-            first++;
-        session->options->per_entry[first + trial->entry] = trial->outcome.timing;
-    }
-}
-
 static int carry_out(struct session *session, struct result *result) {
     struct ledger *ledger = session->ledger;
     const struct session_options *options = session->options;
@@ -119,8 +108,7 @@ static int carry_out(struct session *session, struct result *result) {
         return status;
     AUTO_FREE char *interruption = xstrdup(failure_message());
     set_context(session, result);
-    if (options->per_entry)
-        give_per_entry(session);
+
     int verdict = account_for(session, result);
     return status ? fail(status, "%s", interruption) : verdict;
 }

@@ -25,8 +25,6 @@ struct session_options {
     bool fresh;                     // forget an earlier run that was cut short
     bool dry_run;                   // compile and list the configurations, without a GPU
     void (*show_progress)(const char *format, ...);
-    // Optional, for a bench without sweeps: gets the timing of each entry of the subject.
-    struct timing *per_entry;
 };
 
 // `opened` is the request's subject if the caller has opened it, or NULL. The result has rows

@@ -77,3 +77,35 @@ void shapes_striding(const struct shape *original, int sms, const struct cubin_k
         }
     }
 }
+
+struct shape shape_for_stride_test(const struct shape *original, const struct cubin_kernel *code) {
+    struct shape test = *original;
+    unsigned cluster = MAX(MAX(test.cluster[0], code ? code->required_cluster[0] : 0), 1);
+    test.grid[0] = test.grid[0] >= 2 * cluster ? test.grid[0] / 2 / cluster * cluster : 2 * cluster;
+    return test;
+}
+
+unsigned shape_exceeds(const struct shape *shape, const struct shape *original) {
+    unsigned dimensions = 0;
+    for (int i = 0; i < 3; i++)
+        if ((uint64_t)shape->grid[i] * shape->block[i] >
+            (uint64_t)original->grid[i] * original->block[i])
+            dimensions |= 1U << i;
+    return dimensions;
+}
+
+struct shape shape_for_bounds_test(const struct shape *original, unsigned dimensions) {
+    enum { LEAST_THREADS = 1 << 24 };
+    struct shape test = *original;
+    for (bool grown = true, first = true;
+         grown && (first || volume(test.grid) * volume(test.block) < LEAST_THREADS);
+         first = false) {
+        grown = false;
+        for (int i = 0; i < 3; i++) {
+            bool grows = dimensions >> i & 1 && test.grid[i] <= (i ? MOST_ROWS : INT32_MAX) / 2;
+            test.grid[i] *= 1 + grows;
+            grown |= grows;
+        }
+    }
+    return test;
+}

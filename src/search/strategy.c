@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum {
-    OPENING = 8,       // random proposals before there is anything to fit
+    OPENING = 4,       // random proposals before there is anything to fit
     MOST_FITTED = 128, // the fit's cost is cubic
     MOST_SCANNED = 32768,
     MOST_SCORED = 384,

@@ -12,6 +12,12 @@ struct uses {
     char **sizes, **instances, **anything;
 };
 
+static void uses_clear(struct uses *uses) {
+    names_clear(&uses->sizes);
+    names_clear(&uses->instances);
+    names_clear(&uses->anything);
+}
+
 void sweep_clear(struct sweep *sweep) {
     FOR_EACH (axis, sweep->axes) {
         free(axis->name);
@@ -56,9 +62,9 @@ static void follow_axes(struct sweep *sweep, const char *option, const char **te
         *text = sides;
 }
 
-static bool depend_on_shape(char **names) {
+static bool depend_on_shape(const struct sweep *sweep, char **names) {
     FOR_EACH (name, names)
-        if (strchr(*name, '.') && is_shape_name(*name))
+        if (strchr(*name, '.') && is_shape_name(*name) && !has_axis(sweep, *name))
             return true;
     return false;
 }
@@ -83,7 +89,7 @@ static void find_uses(struct sweep *sweep, const struct session_options *options
     }
     scope_collect(scope, options->bytes, &uses->sizes);
     scope_collect(scope, options->flops, &uses->sizes);
-    if (depend_on_shape(uses->sizes))
+    if (depend_on_shape(sweep, uses->sizes))
         shape_collect(&request->shape, scope, &uses->sizes);
     shape_collect(&request->shape, scope, &uses->anything);
     for (size_t i = 0; i <= arrlenu(request->kernels); i++) {
@@ -181,7 +187,7 @@ static int list_points(struct sweep *sweep, const char **wheres) {
     FOR_EACH (where, wheres) {
         AUTO_NAMES char **names = NULL;
         scope_collect(&sweep->scope, *where, &names);
-        if (depend_on_shape(names))
+        if (depend_on_shape(sweep, names))
             arrput(sweep->shape_wheres, *where);
         else
             arrput(conditions, *where);
@@ -232,11 +238,10 @@ int sweep_open(struct sweep *sweep, const struct subject_request *request, const
     if (path && !ends_with(path, ".cubin"))
         TRY(source_read(path, request->compile.include_folders, &sweep->source));
     TRY(read_axes(sweep, options->sweeps));
-    AUTO_NAMES char **sizes = NULL, **instances = NULL, **anything = NULL;
-    struct uses uses = {0};
+    __attribute__((cleanup(uses_clear))) struct uses uses = {0};
     if (sweep->axes)
         find_uses(sweep, options, &uses);
-    sizes = uses.sizes, instances = uses.instances, anything = uses.anything;
+
     FOR_EACH (axis, sweep->axes) {
         TRY(classify(sweep, options, &uses, axis));
         if (options->tuning)

@@ -54,10 +54,10 @@ static void label_trial(struct problem *problem, const struct config *config,
     AUTO_FREE char *kernel = kernel_label(problem, entry);
     AUTO_FREE char *size = sweep_label(session->sweep, config->point, true);
     AUTO_FREE char *variant = reference ? NULL : sweep_label(session->sweep, config->point, false);
+    trial->swept = variant;
     if (entry->variant)
         variant = reconcat(variant, entry->variant, variant ? " " : NULL, variant, NULL);
-    if (!variant && arrlen(problem->configs) > 1 &&
-        (reference || config->purpose == PURPOSE_ORIGINAL))
+    if (!variant && arrlen(problem->configs) > 1 && is_baseline(config->purpose))
         variant = xstrdup(reference && !session->program ? "reference" : "original");
     AUTO_ARRAY const char **defines = NULL;
     AUTO_FREE char *joined = NULL;
@@ -69,10 +69,6 @@ static void label_trial(struct problem *problem, const struct config *config,
     trial->variant = ledger_text(session->ledger, variant);
     trial->defines = ledger_text(session->ledger, reference ? NULL : joined);
     trial->shape = entry->shape;
-    const struct shape *own = &problem->entries[config->entry].shape;
-    for (int i = 0; config->shape && config->purpose == PURPOSE_CANDIDATE && i < 3; i++)
-        trial->covers_more |= (uint64_t)entry->shape.grid[i] * entry->shape.block[i] >
-                              (uint64_t)own->grid[i] * own->block[i];
 }
 
 int trial_open(struct problem *problem, struct config *config) {

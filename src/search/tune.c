@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { MOST_FINALISTS = 16, MOST_FINALS = 4, SEARCH_LOOKAHEAD = 12 };
+enum { MOST_FINALISTS = 16, MOST_FINALS = 4 };
 // A first look is short, so a configuration that it puts this far behind may still be the best.
 static const double FINALIST_MARGIN = 1.02;
 
@@ -21,7 +21,7 @@ struct tuning {
     int64_t deadline_ns;
     size_t tried;
     double best_ns;
-    bool strides;
+    bool strides, tests_indices;
 };
 
 static uint64_t key_of(const struct tuning *tuning, const struct config *config) {
@@ -33,7 +33,7 @@ static bool is_done(const struct config *config) {
     const struct trial *trial = config->trial;
     return trial && trial->judged &&
            (!trial_is_good(trial) || timing_known(&trial->outcome.timing) ||
-            trial->purpose == PURPOSE_STRIDE_TEST);
+            is_test(trial->purpose));
 }
 
 static void take_note(struct tuning *tuning, struct config *config) {
@@ -43,7 +43,9 @@ static void take_note(struct tuning *tuning, struct config *config) {
     trial->journalled = true;
     double time_ns = trial_ranks(trial) ? trial->outcome.timing.ci_high_ns : INFINITY;
     tuning->best_ns = fmin(tuning->best_ns, time_ns);
-    tuning->tried++;
+    tuning->tried += !is_test(config->purpose);
+    if (config->purpose == PURPOSE_BOUNDS_TEST)
+        tuning->tests_indices = trial->outcome.check == CHECK_OK;
     if (config->purpose == PURPOSE_STRIDE_TEST)
         tuning->strides = trial->outcome.check == CHECK_OK;
     if (tuning->strategy)
@@ -136,7 +138,8 @@ static void open_strategy(struct tuning *tuning, size_t entry) {
 }
 
 static bool is_wanted(const struct tuning *tuning, const struct config *config) {
-    return !is_done(config) && (config->purpose != PURPOSE_STRIDE || tuning->strides);
+    return !is_done(config) && (config->purpose != PURPOSE_STRIDE || tuning->strides) &&
+           (!config->oversized || tuning->tests_indices);
 }
 
 static int try_config(struct tuning *tuning, struct config *config) {
@@ -160,11 +163,11 @@ static bool is_spent(const struct tuning *tuning, size_t queued) {
 
 // Proposals run ahead of the GPU as far as there are compilers to keep busy.
 static int search(struct tuning *tuning) {
-    size_t lookahead =
-        tuning->problem->families[tuning->configs->entry].builder ? SEARCH_LOOKAHEAD : 1;
+    const struct builder *builder = tuning->problem->families[tuning->configs->entry].builder;
+    size_t lookahead = builder ? builder_jobs(builder) + 1 : 1;
     AUTO_ARRAY struct config **queue = NULL;
     for (struct config *config = tuning->configs; config < tuning->end; config++)
-        if (config->purpose != PURPOSE_CANDIDATE && config->purpose != PURPOSE_STRIDE)
+        if (is_baseline(config->purpose) || is_test(config->purpose))
             TRY(try_config(tuning, config));
     while (!is_spent(tuning, 0)) {
         for (ptrdiff_t next; arrlenu(queue) < lookahead && !is_spent(tuning, arrlenu(queue)) &&
@@ -221,17 +224,13 @@ static struct config **list_finalists(const struct tuning *tuning, double margin
     return finalists;
 }
 
-static bool is_baseline(const struct config *config) {
-    return config->purpose == PURPOSE_REFERENCE || config->purpose == PURPOSE_ORIGINAL;
-}
-
 // The race's winner has had luck on its side, so the figures come from fresh samples afterwards.
 static int hold_final(struct tuning *tuning, struct config **finalists) {
     struct problem *problem = tuning->problem;
     AUTO_RUNNERS struct runner *racers = NULL, *survivors = NULL;
     worker_progress("confirming the best %td", arrlen(finalists));
     FOR_EACH (config, finalists)
-        if (!is_baseline(*config))
+        if (!is_baseline((*config)->purpose))
             TRY(runners_add(&racers, problem, *config, JUDGE));
     if (arrlen(racers) > 1)
         TRY(runners_time(racers, (struct timing_options){.race = true}));
@@ -248,7 +247,7 @@ static int hold_final(struct tuning *tuning, struct config **finalists) {
     }
     if (problem->configs->purpose == PURPOSE_REFERENCE && problem->configs != tuning->configs)
         TRY(runners_add(&survivors, problem, problem->configs, JUDGE));
-    if (is_baseline(tuning->configs) && tuning->configs->trial)
+    if (is_baseline(tuning->configs->purpose) && tuning->configs->trial)
         TRY(runners_add(&survivors, problem, tuning->configs, JUDGE));
     TRY(runners_time(survivors, (struct timing_options){0}));
     FOR_EACH (config, finalists)

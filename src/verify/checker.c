@@ -112,10 +112,15 @@ static void say_mismatch(const struct checker *checker, const struct area *area,
     uint64_t got = 0, wanted = 0;
     CU(cuMemcpyDtoH, &got, job.now + index * size, size);
     CU(cuMemcpyDtoH, &wanted, job.expected + index * size, size);
+    bool poisoned =
+        area->write_only && got == (job.poison * UINT64_C(0x0101010101010101)) >> (64 - 8 * size);
+    struct label found = {"not written"};
     int digits = size == 8 ? 15 : element_is_real(job.element) ? 7 : 10;
-    SAY(verdict->reason, "%s[%zu] is %.*g, not %.*g; %s of %s %ss differ", area->extent.name, index,
-        digits, number_load(job.element, &got).number, digits,
-        number_load(job.element, &wanted).number,
+    if (!poisoned)
+        snprintf(found.text, sizeof found.text, "%.*g", digits,
+                 number_load(job.element, &got).number);
+    SAY(verdict->reason, "%s[%zu] is %s, but should be %.*g; %s of %s %ss differ",
+        area->extent.name, index, found.text, digits, number_load(job.element, &wanted).number,
         format_count((int64_t)survey->mismatches.count).text, format_count((int64_t)job.count).text,
         job.element ? "element" : "byte");
 }
@@ -198,10 +203,14 @@ static void conclude(struct checker *checker, struct verdict *verdict) {
     for (enum flaw flaw = FLAW_UNWRITTEN; checker->strict && flaw <= FLAW_NAN; flaw++)
         if (*verdict->flaws[flaw] && !checker->standard_has[flaw])
             SAY(verdict->reason, "%s", verdict->flaws[flaw]);
-    verdict->check = *verdict->reason       ? CHECK_WRONG
-                     : visible && !unstable ? CHECK_OK
-                                            : CHECK_UNCHECKED;
-    if (unstable)
+    // NaN agrees with NaN whatever went into it, which verifies nothing.
+    bool vague = checker->standard_has[FLAW_NAN] && *verdict->flaws[FLAW_NAN];
+    verdict->check = *verdict->reason                 ? CHECK_WRONG
+                     : visible && !unstable && !vague ? CHECK_OK
+                                                      : CHECK_UNCHECKED;
+    if (vague)
+        SAY(verdict->reason, "the original's results hold NaN");
+    else if (unstable)
         SAY(verdict->reason, "the original's results change from run to run");
     else if (checker->strict && !visible)
         SAY(verdict->reason, "the original changes nothing that can be seen");
@@ -269,7 +278,6 @@ int checker_adopt(struct checker *checker, const struct launch *launch, struct p
     if (record && !checker->standard_has[FLAW_OUT_OF_BOUNDS])
         TRY(poison_outputs(checker, launch, record));
     conclude(checker, verdict);
-    if (!record && verdict->check == CHECK_OK && checker->standard_has[FLAW_NAN])
-        verdict->check = CHECK_UNCHECKED;
+
     return STATUS_OK;
 }
