@@ -1,5 +1,7 @@
 """bench on source files: arguments, checks, verification and errors."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import EXAMPLES, ROOT, rules
@@ -243,3 +245,19 @@ def test_a_saved_result_prints_again(plain):
     ).stdout
     assert plain("report", "saved.json").stdout == printed
     assert "real_time" in (plain.folder / "g.json").read_text()
+
+
+@pytest.mark.parametrize("mode", ["cold", "hot"])
+def test_each_sample_starts_from_the_same_inputs(plain, mode):
+    words = ["-k", "use_up", "cycles=fill(200000)[1]", "--grid", 1, "--block", 1, "--cache", mode]
+    assert plain.tables("bench", ARGUMENTS, *words)["samples"][0]["min_ns"] > 50_000
+
+
+def test_too_little_memory_for_the_copy_of_an_input(plain):
+    words = [ARGUMENTS, "-k", "use_up", "--grid", 1, "--block", 1]
+    message = plain("bench", *words, "cycles=zeros[1<<40]", code=1).stderr
+    free_gb = float(re.search(r"and ([\d.]+) GB of", message)[1])
+    message = plain(
+        "bench", *words, f"cycles=fill(1)[{int(0.6 * free_gb * 1e9 / 4)}]", code=1
+    ).stderr
+    assert "too little GPU memory: the copy of cycles" in message

@@ -153,3 +153,46 @@ def test_the_examples_are_tuned_as_they_run(plain):
     assert len(rows) >= 30 and {row["check"] for row in rows} == {"ok"}
     best = plain.tables("tune", "--", PROGRAMS / "grid_stride", "--mistake")["timings"][0]
     assert int(best["grid"].split(",")[0]) > 8 and best["ratio"] < 0.5
+
+
+def test_only_a_kernel_that_tests_its_indices_gets_more_threads(plain):
+    threads = {"guarded": set(), "unguarded": set()}
+    for row in ranked(plain.tables("tune", "--", PROGRAMS / "odd_size")):
+        threads[row["kernel"]].add(int(row["grid"].split(",")[0]) * int(row["block"].split(",")[0]))
+    assert threads["unguarded"] == {96 * 1001} and len(threads["guarded"]) > 3
+
+
+def test_an_edited_file_is_swept_on_the_programs_data(plain):
+    (plain.folder / "edited.cu").write_text(
+        """#define EACH 1
+        __global__ void guarded(float *out, int count) {
+            for (int k = 0, i = (blockIdx.x * blockDim.x + threadIdx.x) * EACH; k < EACH; k++, i++)
+                if (i < count && k != 3)
+                    out[i] = i;
+        }"""
+    )
+    words = ["--with", "edited.cu", "--sweep", "EACH=1:4", "--threads", "96*1001/EACH"]
+    rows = plain.tables("tune", "-k", "guarded", *words, "--", PROGRAMS / "odd_size")["timings"]
+    expected = {
+        "original": "ok",
+        **{f"edited.cu EACH={n}": "ok" if n < 4 else "wrong" for n in range(1, 5)},
+    }
+    assert {row["variant"]: row["check"] for row in rows} == expected
+
+
+def test_agreeing_on_nan_verifies_nothing(plain):
+    words = [
+        "-k",
+        "total",
+        "n=4096",
+        "in=rand[n]",
+        "sum=out[1]",
+        "--threads",
+        "n",
+        "--smem",
+        "4*block.x",
+    ]
+    tables = plain.tables("tune", TUNABLE, *words)
+    assert {row["check"] for row in tables["timings"]} == {"unchecked"} and "nan-output" in rules(
+        tables
+    )

@@ -78,6 +78,13 @@ __global__ void rank_in_cluster(int *out) {
 #endif
 }
 
+// Takes as many cycles as its input says, and then leaves nothing for a second run to do.
+__global__ void use_up(int *cycles) {
+    for (long long start = clock64(); clock64() - start < *cycles;)
+        continue;
+    *cycles = 0;
+}
+
 namespace {
 __global__ void untyped(const void *in, void *out) {
     ((float *)out)[threadIdx.x] = ((const float *)in)[threadIdx.x];

@@ -1,0 +1,26 @@
+// A cubin, a fatbin or a program, as inspect reads them.
+#include "base/containers.h"
+#include "kernel/fatbin.h"
+#include "kernel/occupancy.h"
+#include "kernel/signature.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    AUTO_ARRAY struct packed_code *codes = NULL;
+    AUTO_FREE void *aligned = xmemdup(data, bytes, bytes + 1);
+    fatbin_list(aligned, bytes, &codes);
+    FOR_EACH (code, codes) {
+        AUTO_FREE char *image = NULL;
+        size_t image_bytes;
+        struct cubin cubin;
+        if (fatbin_unpack(code, &image, &image_bytes) || cubin_read(image, image_bytes, &cubin))
+            continue;
+        FOR_EACH (kernel, cubin.kernels) {
+            if (occupancy_of(kernel, cubin.architecture, 256, 0).fraction > 1)
+                abort();
+            struct holder *parameters = parameters_of(&(struct cubin){0}, kernel);
+            holders_clear(&parameters);
+        }
+        cubin_clear(&cubin);
+    }
+    return 0;
+}
