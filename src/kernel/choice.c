@@ -41,7 +41,7 @@ char **instances_named(struct scope *scope, const char **patterns) {
 }
 
 static int no_such_kernel(const char *pattern, const struct cubin *cubin, const char *path) {
-    AUTO_FREE char *list = xstrdup(cubin->kernels ? "; it has " : "");
+    AUTO_FREE char *list = xstrdup(arrlen(cubin->kernels) ? "; it has " : "");
     for (size_t i = 0; i < MIN(arrlenu(cubin->kernels), MOST_LISTED); i++) {
         AUTO_FREE char *bare = name_without_signature(cubin->kernels[i].name);
         AUTO_FREE char *brief = name_shorten(bare, 80);

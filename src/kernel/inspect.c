@@ -10,6 +10,8 @@
 #include "table/specs.h"
 #include "worker/device.h"
 
+#include <ctype.h>
+
 enum { USUAL_BLOCK_THREADS = 256 };
 
 struct inspection {
@@ -169,13 +171,15 @@ int inspect_file(const struct subject_request *request, struct result *result) {
     static const char source_endings[] =
         ".cu .cuh .ptx .h .hpp .hh .hxx .c .cc .cpp .cxx .inl .inc";
     struct inspection inspection = {{.request = *request}, request_scope(request, NULL), result};
-    const char *ending = strrchr(lbasename(request->file), '.');
+    const char *dot = strrchr(lbasename(request->file), '.');
+    AUTO_FREE char *ending = xstrdup(dot ? dot : "");
+    for (char *letter = ending; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     result_table(result, &kernels_spec);
     result_table(result, &findings_spec);
     result_set_text(result, "program", lbasename(request->file));
-    int status = ending && in_word_list(source_endings, ending, strlen(ending))
-                     ? inspect_source(&inspection)
-                     : inspect_binary(&inspection);
+    int status = in_word_list(source_endings, ending, strlen(ending)) ? inspect_source(&inspection)
+                                                                      : inspect_binary(&inspection);
     scope_clear(&inspection.scope);
     return status;
 }

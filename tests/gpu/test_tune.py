@@ -196,3 +196,48 @@ def test_agreeing_on_nan_verifies_nothing(plain):
     assert {row["check"] for row in tables["timings"]} == {"unchecked"} and "nan-output" in rules(
         tables
     )
+
+
+def test_a_configuration_that_hangs_is_a_row(plain):
+    words = [TUNABLE, "-k", "bowl<5>", "out=out[256]", "--grid", 1, "--sweep", "B=1,1400,2"]
+    rows = plain.tables("tune", *words, "--timeout", "3s")["timings"]
+    assert [(row["variant"], row["check"]) for row in rows] == [
+        ("B=2", "ok"),
+        ("B=1", "ok"),
+        ("B=1400", "failed"),
+    ]
+    assert "did not end" in rows[-1]["reason"]
+
+
+def test_several_kernels_and_sizes_against_a_reference(plain):
+    words = [
+        TUNABLE.with_name("faults.cu"),
+        "in=rand[n]",
+        "out=out[n]",
+        "--threads",
+        "n",
+        "--sweep",
+        "n=1000,100000",
+    ]
+    tables = plain.tables(
+        "tune", *words, "-k", "copy_b*", "-k", "one_is_off", "--ref", "copy", code=1
+    )
+    for row in tables["timings"]:
+        assert row["check"] == ("wrong" if row["kernel"] == "one_is_off" else "ok")
+    assert text_of(tables).count("Launch: copy_backwards") == 2
+
+
+def test_each_type_is_a_problem_of_its_own(plain):
+    words = [
+        TUNABLE.with_name("arguments.cu"),
+        "-k",
+        "twice<T>",
+        "n=1<<20",
+        "in=rand[n]",
+        "out=out[n]",
+        "--threads",
+        "n",
+    ]
+    rows = plain.tables("tune", *words, "--sweep", "T=__half,double")["timings"]
+    assert {row["check"] for row in rows} == {"ok"}
+    assert {row["size"] for row in rows if row["rank"] == 1} == {"T=__half", "T=double"}
