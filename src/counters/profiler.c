@@ -35,10 +35,10 @@ int counters_check(CUptiResult result, const char *call) {
 
 int counters_load(void) {
     AUTO_FREE char *path = NULL;
-    if (cupti_path())
-        return STATUS_OK;
-    TRY(toolkit_find_cupti(NULL, &path));
-    TRY(cupti_load(path));
+    if (!cupti_path()) {
+        TRY(toolkit_find_cupti(NULL, &path));
+        TRY(cupti_load(path));
+    }
     // CUPTI asks the loader for these by name, which fails where it came from a Python wheel.
     static const char *const companions[] = {"libnvperf_host.so", "libnvperf_target.so"};
     AUTO_FREE char *folder = path_folder(cupti_path(), 1);
