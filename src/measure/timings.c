@@ -93,6 +93,11 @@ static const char *remark(const struct timing_row *row) {
     return timing->outcome == TIMING_NOISY ? "noisy" : NULL;
 }
 
+// Rounded as a saved result keeps it, so that its report shows the same digits.
+static struct cell kept_cell(double value, double steps_per_unit) {
+    return real_cell(round(value * steps_per_unit) / steps_per_unit);
+}
+
 static void write_timing(struct table *table, const struct timing_row *row) {
     static const char *const checks[] = {"unchecked", "ok", "wrong", "failed"};
     const struct timing *timing = &row->timing;
@@ -104,11 +109,11 @@ static void write_timing(struct table *table, const struct timing_row *row) {
                              text_cell(row->size),
                              shape_cell(row->grid, &grid),
                              shape_cell(row->block, &block),
-                             real_cell(median_ns),
-                             real_cell(known * (timing->ci_high_ns - timing->ci_low_ns) / 2),
+                             kept_cell(median_ns, 10),
+                             kept_cell(known * (timing->ci_high_ns - timing->ci_low_ns) / 2, 10),
                              real_cell(known * timing->ci_low_ns),
                              real_cell(known * timing->ci_high_ns),
-                             real_cell(row->ratio),
+                             kept_cell(row->ratio, 10000),
                              known_cell(row->rank ? row->rank : -1),
                              text_cell(checks[row->check]),
                              real_cell(row->bytes ? row->bytes / median_ns * SECOND_NS : NAN),
