@@ -79,13 +79,32 @@ static void add_usage(const struct usage *usage, int64_t wall_ns, struct result 
                 percent(usage->copy_ns, sum_ns));
 }
 
+// The context is made inside whichever call first needs it, which people then take for a slow call.
+static const struct span *starting_call(const struct trace *trace) {
+    if (trace->windowed || trace->sparse || cuda_process_count(trace) != 1)
+        return NULL;
+    FOR_EACH (call, trace->calls) {
+        if (arrlen(trace->work) && call->start_ns > trace->work[0].start_ns)
+            break;
+        if (duration_ns(call) >= 20 * MILLISECOND_NS)
+            return site_of(trace, call)->kind == SITE_RUNTIME_CALL ? call : NULL;
+    }
+    return NULL;
+}
+
 void headline_build(const struct trace *trace, struct result *result) {
     struct usage usage = usage_of(trace);
     const char *gpu = gpu_name(trace);
     int64_t wall_ns = trace->end_ns - trace->start_ns;
-    summary_add(result, "%s: %s of wall time%s%s%s.",
+    const struct span *start = starting_call(trace);
+    AUTO_FREE char *starting =
+        start ? xasprintf(" Starting CUDA made a %s take %s.", label_of(trace, start),
+                          format_ns((double)duration_ns(start)).text)
+              : NULL;
+    summary_add(result, "%s: %s of wall time%s%s%s.%s",
                 trace->program ? trace->program : "The program", format_ns((double)wall_ns).text,
-                trace->windowed ? " in the window" : "", gpu ? " on " : "", gpu ? gpu : "");
+                trace->windowed ? " in the window" : "", gpu ? " on " : "", gpu ? gpu : "",
+                starting ? starting : "");
     if (usage.gpus)
         add_usage(&usage, wall_ns, result);
     else

@@ -38,7 +38,7 @@ static bool small_by_label(const struct trace *trace, const struct span *work, c
     *key = site->label;
     *value = duration_ns(work);
     // A green context has only some of the SMs.
-    return site->kind == SITE_KERNEL && *value >= LONG_NS && site->grid[0] &&
+    return site->kind == SITE_KERNEL && *value >= LONG_NS && product(site->grid) > 0 &&
            !site->green_context && 2 * product(site->grid) <= trace->gpus[site->gpu].sm_count &&
            !((const bool *)overlaps)[work - trace->work];
 }
