@@ -45,7 +45,7 @@ endforeach()
 
 # The archives of elfutils 0.192, as in Debian 13, lack some of their own functions.
 include(CheckLibraryExists)
-set(CMAKE_REQUIRED_LIBRARIES ${THIRD_PARTY})
+set(CMAKE_REQUIRED_LIBRARIES ${THIRD_PARTY} m dl pthread)
 check_library_exists(${STATIC_dw} dwarf_end "" STATIC_ELFUTILS_LINKS)
 if(NOT STATIC_ELFUTILS_LINKS)
   list(TRANSFORM THIRD_PARTY REPLACE "/lib(dw|elf)\\.a$" "/lib\\1.so")
