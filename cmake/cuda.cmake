@@ -1,4 +1,4 @@
-# The toolkit gives headers and nvcc. Nothing of it is linked: gpulap loads CUDA at run time.
+# The toolkit gives headers and nvcc. gpulap loads the driver and CUPTI at run time.
 find_program(NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda ${CMAKE_SOURCE_DIR}/build/cuda
              PATH_SUFFIXES bin REQUIRED)
 get_filename_component(CUDA_ROOT ${NVCC} REALPATH)

@@ -1,6 +1,8 @@
-// The host's time in the common runtime calls, the first time and from then on.
+// The host's time in the common runtime calls, the first time and from then on. The runtime is
+// linked statically, as nvcc links it into a program; like gpulap, it loads the driver when needed.
 #include "probe/probe.h"
-#include "probe/runtime.h"
+
+#include <cuda_runtime_api.h>
 
 enum { ALLOCATION_BYTES = 4 << 20 };
 
@@ -16,11 +18,15 @@ struct objects {
     bool exists;
 };
 
+static int runtime_check(cudaError_t error, const char *call) {
+    return error ? fail(STATUS_SUBJECT, "%s: %s", call, cudaGetErrorString(error)) : STATUS_OK;
+}
+
 // NAME(...) as a timing_work named call_NAME.
 #define DEFINE_CALL(name, ...)                                                                     \
     static int call_##name(CUstream stream __attribute__((unused)), void *argument) {              \
         struct objects *o __attribute__((unused)) = argument;                                      \
-        return CHECK_RUNTIME(name, __VA_ARGS__);                                                   \
+        return runtime_check(name(__VA_ARGS__), #name);                                            \
     }
 
 DEFINE_CALL(cudaSetDevice, o->device)
@@ -126,8 +132,6 @@ int probe_api(struct prober *prober) {
     TRY(probe_add(prober, (struct figure){"cuInit", "ns", once(prober->init_ns),
                                           .note = "with loading the driver"}));
     TRY(probe_add(prober, (struct figure){"context creation", "ns", once(prober->context_ns)}));
-    if (runtime_load())
-        return probe_add_missing(prober, calls[0].name, "ns");
     struct objects objects = {prober->device};
     TRY_CU(cuEventCreate, &objects.event, CU_EVENT_DEFAULT);
     int status = STATUS_OK;
