@@ -23,15 +23,24 @@ static char *read_without_tabs(FILE *in) {
     return text;
 }
 
+static bool fits(const char *path, uint64_t expected_bytes) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+           info.st_size <= LARGEST_SOURCE_BYTES &&
+           (!expected_bytes || expected_bytes == (uint64_t)info.st_size);
+}
+
 void listing_open(struct listing *file, const char *path, uint64_t expected_bytes) {
     if (file->path && same_text(file->path, path))
         return;
     listing_clear(file);
     file->path = xstrdup(path);
-    struct stat info;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size > LARGEST_SOURCE_BYTES ||
-        (expected_bytes && expected_bytes != (uint64_t)info.st_size))
-        return;
+    // A program that was built elsewhere has its source, if at all, under the working directory.
+    while (!fits(path, expected_bytes)) {
+        if (!expected_bytes || !strchr(path, '/'))
+            return;
+        path = strchr(path, '/') + 1;
+    }
     AUTO_CLOSE FILE *in = fopen(path, "re");
     file->text = in ? read_without_tabs(in) : NULL;
     for (char *rest = file->text; rest;)

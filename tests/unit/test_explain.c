@@ -157,7 +157,7 @@ TEST(the_verdict_names_the_busiest_unit) {
 TEST(source_text_is_the_same_however_it_was_saved_and_stale_text_is_withheld) {
     static const char saved[] = "\xef\xbb\xbf"
                                 "a\tb\r\n\tc\r\n";
-    char path[] = "/tmp/gpulap source XXXXXX";
+    char path[] = "source XXXXXX";
     int descriptor = mkstemp(path);
     assert_int_equal(write(descriptor, saved, strlen(saved)), strlen(saved));
     close(descriptor);
@@ -165,10 +165,13 @@ TEST(source_text_is_the_same_however_it_was_saved_and_stale_text_is_withheld) {
     AUTO_LISTING struct listing stale = {0};
     listing_open(&file, path, strlen(saved));
     listing_open(&stale, path, strlen(saved) + 1);
-    unlink(path);
     assert_string_equal(listing_line(&file, 1), "a   b");
     assert_string_equal(listing_line(&file, 2), "    c");
     assert_null(listing_line(&stale, 1));
+    AUTO_FREE char *moved = concat("/built/elsewhere/", path, NULL);
+    listing_open(&stale, moved, strlen(saved));
+    unlink(path);
+    assert_string_equal(listing_line(&stale, 2), "    c");
 }
 
 int main(void) {
