@@ -105,6 +105,8 @@ int output_print(const struct result *result, const char *usual, bool one_screen
     progress_clear();
     if (output.log_file)
         return new_file_write(output.log_file, output.force, write_view, &view);
+    if (output.after_program && output.format == FORMAT_TEXT)
+        putchar('\n');
     write_view(stdout, &view);
     // A reader that has seen enough, such as head, is no failure.
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)

@@ -3,6 +3,7 @@
 #include "base/child.h"
 #include "base/containers.h"
 #include "base/paths.h"
+#include "cli/output.h"
 #include "gpu/cupti_loader.h"
 #include "gpu/toolkit.h"
 #include "worker/device.h"
@@ -125,6 +126,7 @@ int program_wait(struct program *program) {
     int wait_status = 0;
     TEMP_FAILURE_RETRY(waitpid(program->pid, &wait_status, 0));
     running_pid = 0;
+    output.after_program = true;
     return child_exit_code(wait_status);
 }
 

@@ -38,9 +38,20 @@ static void write_table(FILE *out, const struct view *view, const struct table *
     }
 }
 
+static void write_sentences(FILE *out, const struct view *view, const struct table *table) {
+    for (size_t row = 0; row < view_rows(view, table); row++) {
+        const char *message = table_text(table, row, "message");
+        fputs(row ? "\n" : "", out);
+        fputs(*message && strchr("#+-", *message) ? "\\" : "", out);
+        write_text(out, message);
+        fputc('\n', out);
+    }
+}
+
 void render_markdown(FILE *out, const struct view *view) {
     for (size_t i = 0; i < view->table_count; i++) {
         fputs(i ? "\n" : "", out);
-        write_table(out, view, view->tables[i]);
+        bool prose = same_text(view->tables[i]->spec->name, "summary");
+        (prose ? write_sentences : write_table)(out, view, view->tables[i]);
     }
 }
