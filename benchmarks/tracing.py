@@ -85,7 +85,7 @@ def torch() -> None:
 def storm() -> None:
     subjects = [Subject(name, STORM) for name in OURS * 3]
     for threads in (1, 4):
-        show_added(f"A launch, {threads}-threaded", added_ns(subjects, f"10000 {threads}", 11))
+        show_added(f"A launch, {threads}-threaded", added_ns(subjects, f"50000 {threads}", 5))
     for subject in subjects:
         subject.end()
 

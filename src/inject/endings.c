@@ -7,13 +7,16 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const int64_t long_wait_ns = 10 * SECOND_NS, short_wait_ns = 700 * MILLISECOND_NS;
+static const int64_t long_wait_ns = 5 * SECOND_NS, short_wait_ns = 700 * MILLISECOND_NS;
+
+enum { GRACE_S = 2 };
 
 static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU};
 static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
-static timer_t watchdog;
-static bool has_watchdog;
+// For each request, a timer that repeats it should the flush hang.
+static timer_t watchdogs[NSIG];
+static bool has_watchdog[NSIG];
 
 static bool is_handled_by(int number, void (*handler)(int)) {
     struct sigaction current;
@@ -21,31 +24,45 @@ static bool is_handled_by(int number, void (*handler)(int)) {
 }
 
 // A handler that replaced ours may call it too, and then the program decides what follows.
-static bool take_default_action(int number, void (*handler)(int)) {
-    if (is_handled_by(number, handler))
-        return signal(number, SIG_DFL) != SIG_ERR;
-    flusher_drain(false, 0, short_wait_ns);
-    return false;
+static bool is_fatal(int number, void (*handler)(int)) {
+    bool fatal = is_handled_by(number, handler);
+    if (!fatal)
+        flusher_drain(false, 0, short_wait_ns);
+    return fatal;
 }
 
+static void drain_for_good(int64_t limit_ns) {
+    flusher_drain(true, 0, limit_ns);
+    flusher_give_up();
+}
+
+static void take_default_action(int number) {
+    signal(number, SIG_DFL);
+    flusher_give_up();
+    raise(number);
+}
+
+// The interrupted code may hold a lock that the flush needs. So if the wait runs out, that code
+// goes on until the flusher ends the process, or the watchdog's signal brings it back here.
 static void on_request(int number) {
-    if (!take_default_action(number, on_request))
+    static _Atomic int64_t deadline_ns;
+    if (!is_fatal(number, on_request))
         return;
-    // The interrupted code may hold a lock that the flush needs. If the wait runs out, it goes on
-    // until the flusher ends the process, or the watchdog does.
-    if (has_watchdog && flusher_is_here()) {
-        timer_settime(watchdog, 0, &(struct itimerspec){.it_value = {.tv_sec = 5}}, NULL);
-        flusher_drain(true, number, short_wait_ns);
+    if (has_watchdog[number] && flusher_is_here() && !deadline_ns) {
+        deadline_ns = now_ns() + GRACE_S * SECOND_NS;
+        timer_settime(watchdogs[number], 0, &(struct itimerspec){{1}, {GRACE_S}}, NULL);
     }
-    if (!has_watchdog || !flusher_is_here())
-        raise(number);
+    if (now_ns() < deadline_ns)
+        flusher_drain(true, number, short_wait_ns);
+    if (now_ns() >= deadline_ns || !flusher_is_here())
+        take_default_action(number);
 }
 
 static void on_crash(int number) {
-    if (!take_default_action(number, on_crash))
+    if (!is_fatal(number, on_crash))
         return;
     flusher_drain(true, 0, short_wait_ns);
-    raise(number);
+    take_default_action(number);
 }
 
 static void watch_signals(const int *numbers, size_t count, void (*handler)(int)) {
@@ -56,19 +73,19 @@ static void watch_signals(const int *numbers, size_t count, void (*handler)(int)
 }
 
 static void at_exit(void) {
-    flusher_drain(true, 0, long_wait_ns);
+    drain_for_good(long_wait_ns);
 }
 
 // Python's forked workers end this way.
 static void before_quick_exit(int code) {
-    flusher_drain(true, 0, 3 * short_wait_ns);
+    drain_for_good(3 * short_wait_ns);
     _exit(code);
 }
 
 // Many handlers end by restoring the default action and signalling themselves, as Python's does.
 static void before_own_signal(int number) {
     if ((number == SIGINT || number == SIGTERM) && is_handled_by(number, SIG_DFL))
-        flusher_drain(true, 0, 3 * short_wait_ns);
+        drain_for_good(3 * short_wait_ns);
 }
 
 static int before_kill(pid_t pid, int number) {
@@ -106,8 +123,10 @@ void endings_watch(void) {
     atexit(at_exit);
     at_quick_exit(at_exit);
     imports_redirect(imports, COUNT_OF(imports));
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    has_watchdog = timer_create(CLOCK_MONOTONIC, &event, &watchdog) == 0;
+    for (const int *number = requests; number < requests + COUNT_OF(requests); number++) {
+        struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = *number};
+        has_watchdog[*number] = timer_create(CLOCK_MONOTONIC, &event, &watchdogs[*number]) == 0;
+    }
     watch_signals(requests, COUNT_OF(requests), on_request);
     watch_signals(crashes, COUNT_OF(crashes), on_crash);
 }

@@ -30,6 +30,7 @@ static void write_gathered(void) {
 }
 
 static bool flush(bool forced) {
+    write_gathered(); // first too, since CUPTI may have to wait for a lock that a stuck call holds
     bool complete = buffers_flush(forced);
     write_gathered();
     return complete;
@@ -67,8 +68,10 @@ static void *run(void *unused) {
             continue;
         }
         drain(last);
-        if (number)
+        if (number) {
+            signal(number, SIG_DFL);
             kill(owner, number);
+        }
         // After the last flush CUPTI is torn down, and must be left alone.
         if (last && number == fatal_signal) {
             owner = 0;
@@ -112,4 +115,13 @@ void flusher_drain(bool last, int signal, int64_t limit_ns) {
     for (int64_t end_ns = now_ns() + limit_ns; owner && answered < request && now_ns() < end_ns;)
         sleep_ns(100 * MICROSECOND_NS);
     errno = saved;
+}
+
+void flusher_give_up(void) {
+    if (flusher_is_here() && writer_lock()) {
+        buffers_rescue();
+        calls_collect();
+        writer_flush(false);
+        writer_unlock();
+    }
 }

@@ -16,3 +16,7 @@ void flusher_nudge(void);
 // surely ending, and unfinished records are taken too. A `signal` other than 0 is then raised,
 // even if the wait ran out. Safe in a signal handler.
 void flusher_drain(bool last, int signal, int64_t limit_ns);
+// If the last drain has not finished, saves what can be saved without it. A launch that waits for a
+// full queue holds a lock that every flush needs, and behind an endless kernel it holds it for
+// good.
+void flusher_give_up(void);

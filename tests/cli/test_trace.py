@@ -126,7 +126,9 @@ def test_ranks_get_their_own_files_and_merge(faked):
 
 
 def started(faked, *steps):
-    process = faked.start("trace", "-o", "run.gpulap", faked.program, *steps, "ready", "sleep=9000")
+    process = faked.start(
+        "trace", "-o", "run.gpulap", faked.program, *steps, "ready", *["sleep=3000"] * 4
+    )
     return process, int(process.stdout.readline())
 
 
@@ -138,6 +140,23 @@ def test_signals_lose_nothing_finished(faked, number):
     assert process.returncode == 128 + number
     tables = faked.tables("report", "run.gpulap")
     assert counts(tables) == {"tick": 3} and "1 record is left out" in lacking(tables)
+
+
+def test_a_repeated_signal_loses_nothing(faked):
+    process, pid = started(faked, "launch=3", "endless")
+    for _ in range(3):
+        os.kill(pid, signal.SIGTERM)
+        time.sleep(0.01)
+    process.communicate()
+    assert process.returncode == 143 and counts(faked.tables("report", "run.gpulap")) == {"tick": 3}
+
+
+def test_finished_work_is_rescued_when_no_flush_can_run(faked):
+    process, _ = started(faked, "launch=100", "endless", "stuck")
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=8)
+    tables = faked.tables("report", "run.gpulap")
+    assert process.returncode == 130 and counts(tables) == {"tick": 100} and lacking(tables)
 
 
 def test_a_killed_gpulap_leaves_a_spool_that_opens(faked):

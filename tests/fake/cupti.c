@@ -54,6 +54,10 @@ void fake_launch(const char *name, int64_t shift_ns, int64_t duration_ns) {
     pthread_mutex_unlock(&mutex);
 }
 
+void fake_block_flushes(void) {
+    pthread_mutex_lock(&mutex);
+}
+
 void fake_drop(int records) {
     dropped += (size_t)records;
 }
@@ -69,7 +73,9 @@ CUptiResult cuptiActivityFlushAll(uint32_t forced) {
 CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t bytes, CUpti_Activity **record) {
     uint8_t *next = *record ? (uint8_t *)*record + sizeof(CUpti_ActivityKernel9) : records;
     *record = (CUpti_Activity *)next;
-    return next < records + bytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+    return next + sizeof(CUpti_ActivityKernel9) <= records + bytes && (*record)->kind
+               ? CUPTI_SUCCESS
+               : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count) {

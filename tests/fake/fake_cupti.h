@@ -7,3 +7,5 @@
 // now; one whose duration is 0 never finishes.
 void fake_launch(const char *name, int64_t shift_ns, int64_t duration_ns);
 void fake_drop(int records);
+// As a launch does while it waits for a full queue.
+void fake_block_flushes(void);

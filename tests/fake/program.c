@@ -32,6 +32,8 @@ int main(int argc, char **argv) {
             launch(name, 1, 3600 * SECOND_NS, 1);
         else if (starts_with(step, "drop="))
             fake_drop((int)number);
+        else if (same_text(step, "stuck"))
+            fake_block_flushes();
         else if (starts_with(step, "push="))
             nvtxRangePushA(value);
         else if (same_text(step, "pop"))

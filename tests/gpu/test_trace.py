@@ -60,6 +60,9 @@ def test_driver_api_alone(plain):
         (["-c", "nvtx", "-p", "step", KNOWN, "ranges"], {"tick": 6, "other<1>": 3}),
         (["-p", "inner@Solver", KNOWN, "ranges"], {"other<1>": 3}),
         (["--delay", "1.8", "--duration", "0.8", KNOWN, "phases"], {"tick": 20}),
+        ([KNOWN, "short-threads"], {"tick": 600}),
+        ([KNOWN, "reset"], {"tick": 20}),
+        ([KNOWN, "unsynchronised"], {"spin": 1}),
     ],
 )
 def test_kernel_counts(plain, words, kernels):

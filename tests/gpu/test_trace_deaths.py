@@ -44,6 +44,26 @@ def test_signal_during_an_endless_kernel(plain, number):
     assert any("1 record is left out" in row["message"] for row in tables["findings"])
 
 
+def test_ctrl_c_while_a_launch_waits_for_a_full_queue(plain):
+    process, _ = start(plain, *DIE, "blocked")
+    time.sleep(0.5)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(7) == 130
+    tables = plain.tables("report", "run.gpulap")
+    assert counts(tables) == {"tick": 1000} and "incomplete-trace" in rules(tables)
+
+
+def test_a_window_opens_and_closes_amid_launches(plain):
+    process, _ = start(plain, "--delay", "3", "--duration", "0.3", *DIE, "storming")
+    time.sleep(4)
+    process.terminate()
+    process.communicate()
+    result = plain.result("report", "run.gpulap")
+    launches = counts(result["tables"], "cuda_api_sum")["cudaLaunchKernel"]
+    assert abs(counts(result["tables"])["tick"] - launches) < launches / 10
+    assert result["context"]["wall_ns"] < 600_000_000
+
+
 @pytest.mark.parametrize("attempt", range(4))
 def test_signal_amid_launches(plain, attempt):
     process, _ = start(plain, *DIE, "storming")

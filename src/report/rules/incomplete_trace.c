@@ -19,13 +19,12 @@ static void report_process(const struct process *process, int64_t lone_launches,
     if (process->problem) {
         findings_add(findings, RULE, title, COST_UNKNOWN, "In this process, %s.", process->problem);
     } else if (process->used_cuda && !process->ended) {
-        findings_add(
-            findings, RULE, title, COST_UNKNOWN,
-            "Its records stop at %s without a proper end: it was killed, is still running, "
-            "or the file is cut. Its last moments may be missing; %s recorded launch%s no "
-            "kernel. SIGTERM, unlike SIGKILL, loses nothing.",
-            format_ns((double)process->last_ns).text, format_count(lone_launches).text,
-            lone_launches == 1 ? " has" : "es have");
+        findings_add(findings, RULE, title, COST_UNKNOWN,
+                     "Its records stop at %s without a proper end: it was killed or stuck, is "
+                     "still running, or the file is cut. Its last moments may be missing; %s "
+                     "recorded launch%s no kernel.",
+                     format_ns((double)process->last_ns).text, format_count(lone_launches).text,
+                     lone_launches == 1 ? " has" : "es have");
     }
     report_count(findings, title, process->unfinished,
                  "left out: that GPU work was still running when the process ended, or a device "

@@ -78,6 +78,24 @@ static void threads() {
         thread.join();
 }
 
+static void short_threads() {
+    ticks(0);
+    for (int i = 0; i < 300; i++)
+        std::thread([] { ticks(2); }).join();
+}
+
+static void reset() {
+    for (int round = 0; round < 2; round++) {
+        count = nullptr;
+        ticks(10);
+        CHECK(cudaDeviceReset());
+    }
+}
+
+static void unsynchronised() {
+    spin<<<1, 1>>>(20000000);
+}
+
 static void graph() {
     ticks(0);
     cudaStream_t stream;
@@ -200,9 +218,11 @@ static void die(const std::string &way) {
         tick<<<1, 1>>>(nullptr);
         CHECK(cudaDeviceSynchronize());
     }
-    if (way == "endless")
+    if (way == "endless" || way == "blocked")
         spin<<<1, 1>>>(8000000000);
     say_ready();
+    if (way == "blocked") // in a launch, once the queue is full
+        ticks(2000);
     // Each line tells of one more kernel that has finished, with more always waiting.
     cudaEvent_t events[8];
     for (int i = 0; way == "busy" && i < 4000; i++) {
@@ -223,10 +243,18 @@ static void die(const std::string &way) {
 }
 
 int main(int argc, char **argv) {
-    const std::pair<const char *, void (*)()> ways[] = {
-        {"plain", plain},     {"threads", threads}, {"graph", graph},
-        {"managed", managed}, {"ranges", ranges},   {"cooperative", cooperative},
-        {"phases", phases},   {"forks", forks},     {"profiler-api", profiler_api}};
+    const std::pair<const char *, void (*)()> ways[] = {{"plain", plain},
+                                                        {"reset", reset},
+                                                        {"short-threads", short_threads},
+                                                        {"unsynchronised", unsynchronised},
+                                                        {"threads", threads},
+                                                        {"graph", graph},
+                                                        {"managed", managed},
+                                                        {"ranges", ranges},
+                                                        {"cooperative", cooperative},
+                                                        {"phases", phases},
+                                                        {"forks", forks},
+                                                        {"profiler-api", profiler_api}};
     std::string name = argc > 1 ? argv[1] : "plain";
     for (auto [known, run] : ways)
         if (name == known)
