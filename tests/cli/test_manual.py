@@ -49,3 +49,7 @@ def test_links_in_the_docs_lead_somewhere():
         prose = "".join(page.read_text().split("```")[::2])
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_reference_is_current(plain):
+    assert plain("manual").stdout == (ROOT / "docs" / "commands.md").read_text(), "make reference"
