@@ -235,7 +235,8 @@ static const struct form {
     {"explanations", write_explanation, ""},
     {"source", write_source_line, "</table></div>"},
     {"heat_map", write_map_cell,
-     "</table></div><p class=note>Those tied with the best are outlined.</p>"},
+     "</table></div><p class=note>A cell shows the fastest configuration with its values. Those "
+     "tied with the best are outlined.</p>"},
     {"probes", write_probe, "</table></div>"},
     {NULL, write_grid_row, "</table></div>"},
 };
