@@ -63,6 +63,8 @@ static int read_path(const char *path, bool alone, struct input *input) {
     int first = ungetc(getc(in), in);
     if (first == EOF && is_folder(spool))
         return trace_load_spool(&input->trace, spool);
+    if (first == EOF && !ends_with(path, ".gpulap"))
+        return fail(STATUS_INPUT, "%s is empty", path);
     if (first == EOF)
         return fail(STATUS_INPUT,
                     "%s is empty; if it stands for a trace that never finished, the "

@@ -58,12 +58,14 @@ int result_load(FILE *in, const char *name, struct result *result) {
                     error.text);
     json_t *version = json_object_get(root, "format_version");
     json_t *context = json_object_get(root, "context"), *tables = json_object_get(root, "tables");
-    if (json_integer_value(version) > RESULT_FORMAT_VERSION)
+    if (json_number_value(version) > RESULT_FORMAT_VERSION)
         return fail(STATUS_INPUT,
-                    "%s has result format %lld, and this gpulap reads up to %d; "
+                    "%s has result format %g, and this gpulap reads up to %d; "
                     "upgrade gpulap",
-                    name, json_integer_value(version), RESULT_FORMAT_VERSION);
-    if (json_integer_value(version) < 1 || !json_is_object(tables))
+                    name, json_number_value(version), RESULT_FORMAT_VERSION);
+    if (version && !json_is_number(version))
+        return fail(STATUS_INPUT, "%s: format_version is not a number", name);
+    if (json_number_value(version) < 1 || !json_is_object(tables))
         return fail(STATUS_INPUT,
                     "%s is JSON, but not a gpulap result: it lacks format_version or "
                     "tables",
