@@ -40,6 +40,10 @@ install_packages() {
     fi
     ((EUID == 0)) || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
+    if [[ $mode == tools ]]; then
+        # Ubuntu has Chromium only as a snap, and there the page's tests are skipped.
+        mapfile -t missing < <(apt-cache show "${missing[@]}" 2>/dev/null | sed -n 's/^Package: //p')
+    fi
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
