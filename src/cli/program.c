@@ -63,7 +63,7 @@ int program_prepare(struct program *program, char *const *argv, const char *libr
     if (!program->library || access(program->library, R_OK) != 0)
         return fail(STATUS_NO_GPU, "%s is missing beside gpulap's bin folder; install gpulap again",
                     relative);
-    program_set(program, "GPULAP_CUPTI", "%s", cupti);
+    program_set(program, CUPTI_VARIABLE, "%s", cupti);
     program_set(program, "CUDA_INJECTION64_PATH", "%s", program->library);
     return STATUS_OK;
 }

@@ -37,6 +37,7 @@ static void show_capture(const struct sighting *sighting) {
 static int run_program(struct program *program, struct collector *collector) {
     TRY(collector_start(collector));
     program_set(program, CHANNEL_VARIABLE, "%s", collector->channel);
+    // libc holds the stream itself, so its address is among the libraries.
     program_set(program, LIBRARIES_VARIABLE, "%llx", (unsigned long long)stdin);
     int status = program_start(program);
     int exit_code = status ? 0 : program_wait(program);

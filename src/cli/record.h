@@ -5,12 +5,11 @@
 
 #include <stdint.h>
 
-enum api_level { API_USUAL, API_ALL, API_NONE };
 enum capture_range { CAPTURE_NONE, CAPTURE_PROFILER_API, CAPTURE_NVTX };
 
 extern struct record_settings {
     const char *output;
-    int api;
+    int api; // the index of --api's choice
     const char **kinds;
     int64_t delay_ns, duration_ns;
     int capture_range;

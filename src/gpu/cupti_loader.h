@@ -5,6 +5,9 @@
 
 #include <cupti.h>
 
+// How gpulap tells the libraries that it injects which CUPTI to load, and how a user tells gpulap.
+#define CUPTI_VARIABLE "GPULAP_CUPTI"
+
 // Takes the copy that this process has loaded already under the same soname, or else `path`.
 int cupti_load(const char *path);
 // The file in use, or NULL.

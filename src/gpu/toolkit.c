@@ -3,6 +3,7 @@
 #include "base/child.h"
 #include "base/paths.h"
 #include "base/util.h"
+#include "gpu/cupti_loader.h"
 #include "gpu/driver.h"
 
 #include <dlfcn.h>
@@ -73,7 +74,7 @@ static char *cupti_by_loader(int major) {
 }
 
 int toolkit_find_cupti(const char *program, char **path) {
-    const char *chosen = getenv("GPULAP_CUPTI");
+    const char *chosen = getenv(CUPTI_VARIABLE);
     if (chosen && *chosen) {
         *path = realpath(chosen, NULL);
         return *path ? STATUS_OK : fail(STATUS_NO_GPU, "no CUPTI at GPULAP_CUPTI='%s'", chosen);

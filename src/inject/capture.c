@@ -2,6 +2,7 @@
 #include "inject/capture.h"
 
 #include "base/util.h"
+#include "gpu/cupti_loader.h"
 #include "replay/addresses.h"
 #include "replay/channel.h"
 
@@ -145,7 +146,7 @@ static void avoid_gpulap(void) {
 }
 
 static int subscribe(void) {
-    const char *cupti = getenv("GPULAP_CUPTI");
+    const char *cupti = getenv(CUPTI_VARIABLE);
     TRY(driver_load());
     TRY(cupti_load(cupti ? cupti : "libcupti.so"));
     pthread_atfork(NULL, NULL, on_fork);

@@ -75,8 +75,6 @@ static int capture_shape(const struct pending_launch *launch, CUfunction functio
     }
     TRY_CU(cuFuncGetAttribute, &to->carveout, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
            function);
-    CU(cuFuncGetAttribute, &to->large_clusters, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-       function);
     return name_gpu(to->gpu);
 }
 
@@ -121,7 +119,6 @@ int launch_capture(const struct pending_launch *launch, const char *symbol, int 
     CUfunction function;
     TRY(function_of(launch->function, &function));
     CU(cuFuncLoad, function);
-    snapshot_append(&snapshot, PART_SYMBOL, symbol, strlen(symbol) + 1);
     TRY(capture_shape(launch, function, &snapshot.launch));
     TRY(capture_arguments(launch, function, &snapshot));
     TRY(modules_capture(function, symbol, &snapshot));

@@ -94,7 +94,7 @@ static void note_toolkit(void) {
 }
 
 static int start(void) {
-    const char *cupti = getenv("GPULAP_CUPTI"), *api = getenv(SETTING_API);
+    const char *cupti = getenv(CUPTI_VARIABLE), *api = getenv(SETTING_API);
     if (!cupti || !api)
         return fail(STATUS_INPUT, "gpulap's variables were taken out of its environment");
     records_calls = !same_text(api, "none");

@@ -83,7 +83,7 @@ void subject_close(struct subject *subject);
 
 // Each sets `kind`, `entries` and `state` from `request`, which is filled in already.
 int source_subject_open(struct subject *subject);
-int program_subject_open(struct subject *subject); // in src/replay
+int program_subject_open(struct subject *subject); // in src/cli, since it runs the program
 
 // Refuses a file that cannot be read and values that are wrong whatever the kernel. Needs no GPU.
 int source_subject_check(const struct subject_request *request);

@@ -7,24 +7,17 @@
 #include <math.h>
 
 static bool can_rank(const struct timing_row *row) {
-    return timing_known(&row->timing) && !row->barred && row->check != CHECK_WRONG &&
-           row->check != CHECK_FAILED;
+    return timing_known(&row->timing) && row->check != CHECK_WRONG && row->check != CHECK_FAILED;
 }
 
-static int compare_rows(const struct timing_row *a, const struct timing_row *b) {
+static int compare_rows(const void *first, const void *second) {
+    const struct timing_row *a = *(struct timing_row *const *)first,
+                            *b = *(struct timing_row *const *)second;
     if (a->group != b->group)
         return COMPARE(a->group, b->group);
     if (can_rank(a) != can_rank(b))
         return can_rank(a) ? -1 : 1;
     return can_rank(a) ? COMPARE(a->timing.median_ns, b->timing.median_ns) : 0;
-}
-
-static int compare_values(const void *a, const void *b) {
-    return compare_rows(a, b);
-}
-
-static int compare_pointers(const void *a, const void *b) {
-    return compare_rows(*(struct timing_row *const *)a, *(struct timing_row *const *)b);
 }
 
 // Ties do not chain: a row is tied with the first of its rank, or it starts a new one. A wide
@@ -58,17 +51,12 @@ void timings_rank(struct timing_row *rows, size_t count) {
     }
     if (!order)
         return;
-    qsort(order, count, sizeof *order, compare_pointers);
+    qsort(order, count, sizeof *order, compare_rows);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && order[end]->group == order[first]->group)
             end++;
         rank_group(order + first, end - first);
     }
-}
-
-void timings_sort(struct timing_row *rows, size_t count) {
-    if (count)
-        qsort(rows, count, sizeof *rows, compare_values);
 }
 
 static struct cell shape_cell(const unsigned shape[3], struct label *room) {

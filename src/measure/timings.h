@@ -21,7 +21,6 @@ struct timing_row {
 
     int group;     // rows are ranked against those with the same number
     bool baseline; // its group's ratios are over this row's median; without one, over the best
-    bool barred;   // it may not rank, whatever its check says
 
     // Set by timings_rank().
     int rank;     // 1 for all that are tied with the best, then as in a race (1, 1, 3); 0 for none
@@ -30,9 +29,6 @@ struct timing_row {
 
 // Sets `rank` and `ratio`, and moves no row.
 void timings_rank(struct timing_row *rows, size_t count);
-
-// Puts ranked rows in order of group and then of median, with those that have no rank last.
-void timings_sort(struct timing_row *rows, size_t count);
 
 // Adds ranked rows, in their order, to `timings` and `samples`, and sets the context's `cache`.
 void timings_write(struct result *result, const struct timing_row *rows, size_t count,

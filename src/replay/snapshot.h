@@ -10,8 +10,7 @@
 #include <stdint.h>
 
 enum part {
-    PART_SYMBOL,     // the kernel's mangled name, with its NUL
-    PART_CUBIN,      //
+    PART_CUBIN,      // the module that holds the kernel
     PART_ARGUMENTS,  // as the kernel sees them
     PART_PARAMETERS, // struct captured_parameter
     PART_REGIONS,    // struct captured_region: variables, then allocations in rising order
@@ -57,7 +56,7 @@ struct captured_launch {
     char gpu[48];                           // as CUDA_VISIBLE_DEVICES names it
     unsigned grid[3], block[3], cluster[3]; // the cluster is all zeros unless the launch set one
     unsigned shared_bytes;
-    int carveout, large_clusters; // the function's attributes
+    int carveout; // of shared memory, as the function prefers it
     bool cooperative;
     bool managed; // some of the memory was
 };

@@ -13,7 +13,7 @@ enum axis_kind {
 struct axis {
     char *name;
     char **settings; // NAME=VALUE; an stb_ds array
-    size_t listed;   // by the user; the usual value follows those if it is not among them
+    size_t listed;   // by the user; the usual value, if there is one, follows those
     int usual;       // the value that the name has without the sweep; -1 if it has none
     enum axis_kind kind;
     bool defines;       // it changes or makes a definition in the source

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "trace/calls.h"
 
-// No span is longer than a year, which keeps sums of millions of them far from overflow.
+// A span longer than a year has a wrong timestamp.
 static const int64_t longest_span_ns = SECOND_NS * 3600 * 24 * 366;
 
 void trace_clear(struct trace *trace) {

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_ATTRIBUTES = 32, MOST_PARAMETERS = 1024, PORTABLE_CLUSTER = 8 };
+enum { MOST_ATTRIBUTES = 2, MOST_PARAMETERS = 1024, PORTABLE_CLUSTER = 8 };
 
 static unsigned function_attribute(CUfunction function, CUfunction_attribute attribute) {
     int value = 0;
@@ -117,8 +117,6 @@ static unsigned list_attributes(const struct launch *launch, CUlaunchAttribute *
         list[count++] = (CUlaunchAttribute){
             CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {shape->cluster[0], shape->cluster[1], shape->cluster[2]}};
-    for (size_t i = 0; i < arrlenu(launch->attributes) && count < MOST_ATTRIBUTES; i++)
-        list[count++] = launch->attributes[i];
     return count;
 }
 
@@ -172,7 +170,6 @@ int launch_run(const struct launch *launch, int64_t timeout_ns) {
 void launch_clear(struct launch *launch) {
     arrfree(launch->parameters);
     arrfree(launch->slots);
-    arrfree(launch->attributes);
     arrfree(launch->mirrors);
 }
 

@@ -49,8 +49,7 @@ struct launch {
     CUfunction function;
     struct shape shape;
     unsigned char *parameters;
-    struct parameter_slot *slots;  // without them, the parameters are passed as one block
-    CUlaunchAttribute *attributes; // other than the cluster and cooperation, which `shape` holds
+    struct parameter_slot *slots; // without them, the parameters are passed as one block
     struct mirror *mirrors;
 };
 
