@@ -131,8 +131,7 @@ int gpulap_save(gpulap *lap, const char *path, int replace) {
         CU(cuCtxPopCurrent, NULL);
     }
     result_set_text(&result, "program", program_invocation_short_name);
-    result_set_text(&result, "command", "libgpulap");
-    result_set_text(&result, "gpulap", GPULAP_VERSION);
+    result_sign(&result, "libgpulap");
     write_rows(lap, &result);
     int status = result_save(&result, path, replace);
     if (status && !replace && errno == EEXIST)

@@ -26,3 +26,13 @@ static inline void free_array_variable(void *variable) {
 // qsort, for an stb_ds array that may be empty.
 #define SORT_ARRAY(array, compare)                                                                 \
     ((array) ? qsort(array, arrlenu(array), sizeof *(array), compare) : (void)0)
+
+// A copy of the text up to the first of the characters in `stops`, which the caller frees.
+static inline char *copy_until(const char *text, const char *stops) {
+    return xstrndup(text, strcspn(text, stops));
+}
+
+// For an stb_ds array that owns its texts.
+bool names_include(char **names, const char *name);
+void names_clear(char ***names);
+#define AUTO_NAMES __attribute__((cleanup(names_clear)))

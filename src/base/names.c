@@ -90,6 +90,11 @@ char *name_shorten(const char *name, int width) {
     }
 }
 
+char *name_brief(const char *name, int width) {
+    AUTO_FREE char *bare = name_without_signature(name);
+    return name_shorten(bare, width);
+}
+
 static char *without_spaces(const char *text) {
     char *copy = xstrdup(text), *out = copy;
     for (; *text; text++)

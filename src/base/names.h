@@ -14,6 +14,9 @@ char *name_without_signature(const char *name);
 // fits in `width` columns.
 char *name_shorten(const char *name, int width);
 
+// The same, but without the signature even if there is room for it.
+char *name_brief(const char *name, int width);
+
 // Whether a name, glob or template instance picks this demangled kernel. The pattern may leave out
 // the signature, the template arguments, the namespaces and all spaces.
 bool name_matches(const char *pattern, const char *name);

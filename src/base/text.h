@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum escape {
     ESCAPE_INVALID,  // bytes that are not UTF-8
     ESCAPE_CONTROLS, // those, and anything that a terminal would obey

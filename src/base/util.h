@@ -12,6 +12,9 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
 #define MICROSECOND_NS INT64_C(1000)
 #define MILLISECOND_NS INT64_C(1000000)
 #define SECOND_NS INT64_C(1000000000)
@@ -41,12 +44,19 @@ static inline int64_t now_ns(void) {
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+#define TIMESPEC(ns) ((struct timespec){(ns) / SECOND_NS, (ns) % SECOND_NS})
+
 static inline void sleep_ns(int64_t duration_ns) {
-    nanosleep(&(struct timespec){duration_ns / SECOND_NS, duration_ns % SECOND_NS}, NULL);
+    nanosleep(&TIMESPEC(duration_ns), NULL);
 }
 
 static inline bool same_text(const char *a, const char *b) {
     return strcmp(a, b) == 0;
+}
+
+// For tsearch and its kin.
+static inline int compare_texts(const void *a, const void *b) {
+    return strcmp(a, b);
 }
 
 static inline bool starts_with(const char *text, const char *prefix) {
@@ -67,6 +77,10 @@ static inline bool in_word_list(const char *list, const char *word, size_t lengt
         list += item + (list[item] == ' ');
     }
     return false;
+}
+
+static inline bool is_one_of(const char *word, const char *list) {
+    return in_word_list(list, word, strlen(word));
 }
 
 static inline const char *plural(int64_t count) {

@@ -26,7 +26,7 @@ static int run(int argc, char **argv) {
         puts("gpulap " GPULAP_VERSION);
         return STATUS_OK;
     }
-    bool help = in_word_list("help --help -h", first, strlen(first));
+    bool help = is_one_of(first, "help --help -h");
     if (help && argc == 2) {
         help_write_overview(stdout);
         return STATUS_OK;

@@ -37,8 +37,8 @@ static int set_choice(const struct option_spec *spec, const char *text) {
 }
 
 static int set_switch(const struct option_spec *spec, const char *text) {
-    bool on = in_word_list("true on yes", text, strlen(text));
-    if (!on && !in_word_list("false off no", text, strlen(text)))
+    bool on = is_one_of(text, "true on yes");
+    if (!on && !is_one_of(text, "false off no"))
         return fail(STATUS_INPUT, "--%s takes true or false, not '%s'", spec->name, text);
     *(bool *)spec->value = on;
     return STATUS_OK;

@@ -49,7 +49,7 @@ int output_check_tables(const char *known) {
     if (picked && !picked[strspn(picked, " ")])
         return fail(STATUS_INPUT, "-r needs the name of a table");
     for (char *rest = picked, *name; known && rest && (name = strtok_r(rest, " ", &rest));)
-        if (!in_word_list(known, name, strlen(name)))
+        if (!is_one_of(name, known))
             return no_such_table(name, known);
     return STATUS_OK;
 }
@@ -115,8 +115,7 @@ int output_print(const struct result *result, const char *usual, bool one_screen
 }
 
 int output_finish(struct result *result, const char *command, const char *usual) {
-    result_set_text(result, "command", command);
-    result_set_text(result, "gpulap", GPULAP_VERSION);
+    result_sign(result, command);
     if (usual) // so that `report` shows the same
         result_set_text(result, "shown", usual);
     // Saving comes first, since a closed pipe ends the process; a failure to save still prints.

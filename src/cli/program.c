@@ -135,9 +135,7 @@ int program_interruptions(void) {
 }
 
 void program_clear(struct program *program) {
-    FOR_EACH (variable, program->variables)
-        free(*variable);
-    arrfree(program->variables);
+    names_clear(&program->variables);
     free(program->path);
     free(program->library);
 }

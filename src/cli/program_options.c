@@ -28,8 +28,7 @@ const struct option_group program_options = OPTION_GROUP("A program's kernels", 
 static void show_capture(const struct sighting *sighting) {
     enum { MOST_SHOWN = 8 };
     static int shown;
-    AUTO_FREE char *bare = name_without_signature(sighting->name);
-    AUTO_FREE char *name = name_shorten(bare, 60);
+    AUTO_FREE char *name = name_brief(sighting->name, 60);
     if (shown++ < MOST_SHOWN)
         notice("captured %s%s", name, shown == MOST_SHOWN ? "; any others are not listed" : "");
 }

@@ -47,11 +47,11 @@ static int read_kinds(bool *os_calls) {
         AUTO_FREE char *copy = xstrdup(*list);
         for (char *rest = copy, *kind; (kind = strtok_r(rest, ", ", &rest));) {
             *os_calls |= same_text(kind, "osrt");
-            if (in_word_list(others, kind, strlen(kind)))
+            if (is_one_of(kind, others))
                 notice("-t %s cannot be honoured; the CUDA calls, kernels and NVTX ranges of any "
                        "library are still recorded",
                        kind);
-            else if (!in_word_list("cuda nvtx osrt", kind, strlen(kind)))
+            else if (!is_one_of(kind, "cuda nvtx osrt"))
                 return fail(STATUS_INPUT, "-t takes cuda, nvtx or osrt, not '%s'", kind);
         }
     }

@@ -11,7 +11,7 @@ static const double GPU_DRIFT = 0.0125, TRACED_GPU_DRIFT = 0.03, COPY_DRIFT = 0.
 static const double GPU_DRIFT_NS = 350;
 
 static double number(const struct named_figure *figure, const char *key) {
-    return cell_number(table_get(figure->table, figure->row, key));
+    return table_number(figure->table, figure->row, key);
 }
 
 static const char *text(const struct named_figure *figure, const char *key) {
@@ -47,8 +47,7 @@ static void read_probe(struct named_figure *figure) {
     figure->levels[0] = xasprintf("%s: %s", probe, text(figure, "case"));
     figure->value = number(figure, "value");
     figure->unit = text(figure, "unit");
-    bool on_host = !same_text(figure->unit, "entries") &&
-                   in_word_list("queue api launch copy", probe, strlen(probe));
+    bool on_host = !same_text(figure->unit, "entries") && is_one_of(probe, "queue api launch copy");
     double margin = half_width(figure, "low", "high");
     figure->margin = !isnan(margin) ? margin : on_host ? INFINITY : 0;
     figure->drift = on_host ? HOST_DRIFT : same_text(figure->unit, "entries") ? GPU_DRIFT : 0.1;

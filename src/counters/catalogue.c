@@ -70,7 +70,7 @@ int catalogue_list(const struct catalogue *catalogue, char *const *words, struct
 
 // Suggests the names that hold the most of this one's first words.
 static int unknown_name(const struct catalogue *catalogue, const char *name) {
-    AUTO_FREE char *copy = xstrndup(name, strcspn(name, "."));
+    AUTO_FREE char *copy = copy_until(name, ".");
     AUTO_ARRAY char **words = NULL;
     for (char *rest = copy, *word; (word = strtok_r(rest, "_ ", &rest));)
         arrput(words, word);
@@ -106,7 +106,7 @@ static int check_suffix(const struct catalogue *catalogue, const properties *bas
 // Gives the full name, which the caller frees, and sets the formula's unit.
 static int complete(const struct catalogue *catalogue, const char *name, char **full,
                     struct formula *formula) {
-    AUTO_FREE char *base = xstrndup(name, strcspn(name, "."));
+    AUTO_FREE char *base = copy_until(name, ".");
     properties found;
     if (!describe(catalogue, base, &found))
         return unknown_name(catalogue, base);

@@ -45,13 +45,12 @@ static struct explanation *list_explanations(const struct subject *subject, stru
         while (row < timings->row_count && (taken[row] || !is_row_of(timings, row, entry, typed)))
             row++;
         taken[row] = true;
-        double median_ns =
-            row < timings->row_count ? cell_number(table_get(timings, row, "median_ns")) : NAN;
+        double median_ns = row < timings->row_count ? table_number(timings, row, "median_ns") : NAN;
         if (isnan(median_ns))
             continue;
         struct explanation explanation = {entry, table_text(timings, row, "kernel"), median_ns,
                                           .occupancy = NAN};
-        const struct cubin_kernel *code = cubin_find(entry->cubin, entry->symbol);
+        const struct cubin_kernel *code = entry_code(entry);
         if (code) {
             struct occupancy occupancy =
                 occupancy_of(code, entry->cubin->architecture, volume(entry->shape.block),

@@ -100,10 +100,7 @@ static int turn_to(struct rig *rig, const struct explanation *next) {
 
 static int read_hardware(void *argument, FILE *reply) {
     const struct job *job = argument;
-    const struct subject *subject = job->subject;
-    if (subject->kind->before_driver)
-        TRY(subject->kind->before_driver(subject, job->first->entry));
-    TRY(worker_start_gpu((int)subject->request.device));
+    TRY(subject_start_gpu(job->subject, job->first->entry));
     CUdevice device;
     TRY_CU(cuCtxGetDevice, &device);
     job->board->peaks = peaks_of(device);

@@ -1,11 +1,11 @@
 #include "counters/listing.h"
 
 #include "base/containers.h"
+#include "base/text.h"
 
 #include <sys/stat.h>
 
 enum { LARGEST_SOURCE_BYTES = 64 << 20, TAB_WIDTH = 4 };
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static char *read_without_tabs(FILE *in) {
     char *text = NULL, start[4];

@@ -1,6 +1,7 @@
 #include "gpu/peaks.h"
 
 #include "base/util.h"
+#include "gpu/attributes.h"
 
 #include <math.h>
 
@@ -12,12 +13,6 @@ static const struct {
     {89, 128, 2}, {90, 128, 64}, {100, 128, 64}, {120, 128, 2},
 };
 
-int device_attribute(CUdevice device, CUdevice_attribute attribute) {
-    int value = 0;
-    CU(cuDeviceGetAttribute, &value, attribute, device);
-    return value;
-}
-
 static double known(int value) {
     return value > 0 ? (double)value : NAN;
 }
@@ -27,9 +22,8 @@ struct peaks peaks_of(CUdevice device) {
     double bus_bits = known(device_attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH));
     struct peaks peaks = {2 * memory_hz * bus_bits / 8, NAN, NAN,
                           1e3 * known(device_attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)),
-                          device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
-    int capability = 10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                     device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+                          device_sms(device)};
+    int capability = device_architecture(device);
     for (size_t i = 0; i < COUNT_OF(lanes); i++)
         if (lanes[i].capability == capability) {
             peaks.fp32_flop_per_s = 2 * peaks.clock_hz * peaks.sms * lanes[i].fp32;

@@ -12,6 +12,3 @@ struct peaks {
 };
 
 struct peaks peaks_of(CUdevice device);
-
-// 0 if the driver does not know it.
-int device_attribute(CUdevice device, CUdevice_attribute attribute);

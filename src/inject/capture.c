@@ -22,10 +22,6 @@ static bool forked;
 static void *unwanted;
 static pthread_mutex_t unwanted_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(a, b);
-}
-
 static bool is_wanted(const char *symbol) {
     pthread_mutex_lock(&unwanted_lock);
     bool wanted = !tfind(symbol, &unwanted, compare_texts);

@@ -1,6 +1,7 @@
 // Brings a program to a standstill on the GPU, or gives up in time.
 #include "inject/capture.h"
 
+#include "base/threads.h"
 #include "base/util.h"
 
 #include <pthread.h>
@@ -64,19 +65,13 @@ static int still_busy(int64_t limit_ns) {
 
 // CUDA has no wait with a time limit, so a thread of our own does the waiting.
 static int wait_for_idle(CUcontext context, int64_t limit_ns) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t waiter;
-    int error = pthread_create(&waiter, NULL, synchronize, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = start_deaf_thread(&waiter, synchronize, context);
     if (error)
         return fail(STATUS_INPUT, "cannot start a thread: %s", strerror(error));
     int64_t deadline_ns = clock_ns(CLOCK_REALTIME) + limit_ns;
     void *result;
-    if (pthread_timedjoin_np(
-            waiter, &result,
-            &(struct timespec){deadline_ns / SECOND_NS, deadline_ns % SECOND_NS})) {
+    if (pthread_timedjoin_np(waiter, &result, &TIMESPEC(deadline_ns))) {
         pthread_detach(waiter);
         return still_busy(limit_ns);
     }

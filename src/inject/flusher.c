@@ -1,5 +1,6 @@
 #include "inject/flusher.h"
 
+#include "base/threads.h"
 #include "base/util.h"
 #include "inject/buffers.h"
 #include "inject/calls.h"
@@ -55,7 +56,7 @@ static void *run(void *unused) {
     for (int64_t flush_ns = now_ns() + period_ns;;) {
         int64_t tick_ns = window_tick(), wait_ns = MIN(flush_ns, tick_ns) - now_ns();
         int64_t due_ns = clock_ns(CLOCK_REALTIME) + wait_ns;
-        sem_timedwait(&wake, &(struct timespec){due_ns / SECOND_NS, due_ns % SECOND_NS});
+        sem_timedwait(&wake, &TIMESPEC(due_ns));
         int request = asked, number = fatal_signal;
         bool last = ending;
         if (request == answered && now_ns() < flush_ns) {
@@ -82,17 +83,12 @@ static void *run(void *unused) {
 }
 
 void flusher_start(void) {
-    // The program's signals must go to the program's threads.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
     owner = getpid();
-    if (sem_init(&wake, 0, 0) == 0 && pthread_create(&thread, NULL, run, NULL) == 0)
+    if (sem_init(&wake, 0, 0) == 0 && start_deaf_thread(&thread, run, NULL) == 0)
         pthread_detach(thread);
     else
         owner = 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool flusher_is_here(void) {

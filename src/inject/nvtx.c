@@ -167,10 +167,9 @@ static handle make_handle(const char *name) {
     static void *names;
     if (!name || !writer_lock())
         return NULL;
-    int (*order)(const void *, const void *) = (int (*)(const void *, const void *))strcmp;
-    handle *found = tfind(name, &names, order);
+    handle *found = tfind(name, &names, compare_texts);
     char *copy = found ? NULL : strdup(name);
-    found = copy ? tsearch(copy, &names, order) : found;
+    found = copy ? tsearch(copy, &names, compare_texts) : found;
     handle result = found ? *found : NULL;
     writer_unlock();
     return result;

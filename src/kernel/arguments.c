@@ -105,7 +105,7 @@ static int pack_pointer(struct arguments *arguments, struct scope *scope, const 
     AUTO_FREE char *name = xstrdup(field->name);
     const char *text = scope_binding(scope, name);
     int64_t offset = 0, step;
-    if (in_word_list("null NULL nullptr", text, strlen(text)))
+    if (is_one_of(text, "null NULL nullptr"))
         return STATUS_OK;
     for (int hops = 0; text && hops < MOST_ALIASES && !is_buffer_text(text); hops++) {
         size_t length = dotted_name_length(text);

@@ -43,8 +43,7 @@ char **instances_named(struct scope *scope, const char **patterns) {
 static int no_such_kernel(const char *pattern, const struct cubin *cubin, const char *path) {
     AUTO_FREE char *list = xstrdup(arrlen(cubin->kernels) ? "; it has " : "");
     for (size_t i = 0; i < MIN(arrlenu(cubin->kernels), MOST_LISTED); i++) {
-        AUTO_FREE char *bare = name_without_signature(cubin->kernels[i].name);
-        AUTO_FREE char *brief = name_shorten(bare, 80);
+        AUTO_FREE char *brief = name_brief(cubin->kernels[i].name, 80);
         list = reconcat(list, list, i ? ", " : "", brief, NULL);
     }
     return fail(STATUS_INPUT,
@@ -57,8 +56,8 @@ static int no_such_kernel(const char *pattern, const struct cubin *cubin, const 
 // A kernel may be chosen twice if its launches differ.
 static void add_choice(struct choice **choices, struct choice choice) {
     FOR_EACH (known, *choices)
-        if (known->kernel == choice.kernel && !strstr(known->pattern, "<<<") &&
-            !strstr(choice.pattern, "<<<"))
+        if (known->kernel == choice.kernel && !pattern_has_shape(known->pattern) &&
+            !pattern_has_shape(choice.pattern))
             return;
     arrput(*choices, choice);
 }

@@ -25,9 +25,7 @@ struct order {
 
 void build_clear(struct build *build) {
     cubin_clear(&build->cubin);
-    FOR_EACH (symbol, build->instances)
-        free(*symbol);
-    arrfree(build->instances);
+    names_clear(&build->instances);
 }
 
 bool names_instance(const char *pattern) {
@@ -95,7 +93,7 @@ static void read_spills(struct cubin *cubin, const char *log) {
     static const char heading[] = "Function properties for ";
     for (const char *at = log; (at = strstr(at, heading));) {
         at += strlen(heading);
-        AUTO_FREE char *symbol = xstrndup(at, strcspn(at, "\n"));
+        AUTO_FREE char *symbol = copy_until(at, "\n");
         struct cubin_kernel *kernel = (struct cubin_kernel *)cubin_find(cubin, symbol);
         const char *stores = strstr(at, "stack frame, "), *loads = strstr(at, "spill stores, ");
         if (kernel && stores && loads)
@@ -164,7 +162,7 @@ static int explain_failure(const struct order *order, const char *log) {
 
 static int carry_out(const struct order *order) {
     AUTO_ARRAY const char **defines = NULL;
-    AUTO_ARRAY char **texts = NULL, **flags = NULL;
+    AUTO_NAMES char **texts = NULL, **flags = NULL;
     list_defines(order, 0, &defines);
     for (size_t i = 0; i < arrlenu(order->source->files); i++)
         arrput(texts, text_of_file(order, i, defines));
@@ -172,17 +170,13 @@ static int carry_out(const struct order *order) {
         arrput(flags, xstrdup(order->flag));
     // A name that the user's files never mention, such as NDEBUG, is meant for other headers.
     FOR_EACH (define, defines) {
-        AUTO_FREE char *name = xstrndup(*define, strcspn(*define, "="));
+        AUTO_FREE char *name = copy_until(*define, "=");
         if (source_use(order->source, name) == NAME_ABSENT)
             arrput(flags, concat("-D", *define, NULL));
     }
     struct nvcc_job job = {order->source->files->path, texts, (const char **)flags, order->options};
     AUTO_COMPILED struct compiled compiled = {0};
     int status = nvcc_run(&job, &compiled);
-    FOR_EACH (text, texts)
-        free(*text);
-    FOR_EACH (flag, flags)
-        free(*flag);
     if (status)
         return status == STATUS_INPUT && compiled.log ? explain_failure(order, compiled.log)
                                                       : status;

@@ -169,7 +169,7 @@ static int read_call(struct parser *parser, const char *name, struct value *valu
                      {"pow", 'p'},        {"sqrt", 0, sqrt}, {"log2", 0, log2},
                      {"floor", 0, floor}, {"ceil", 0, ceil}};
     size_t i = 0;
-    while (!in_word_list(functions[i].names, name, strlen(name)))
+    while (!is_one_of(name, functions[i].names))
         if (++i == COUNT_OF(functions))
             return fail(STATUS_INPUT, "there is no function %s", name);
     TRY(read_choice(parser, value));

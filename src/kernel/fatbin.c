@@ -88,8 +88,8 @@ int fatbin_list(const void *file, size_t bytes, struct packed_code **codes) {
         GElf_Shdr place;
         const char *name =
             gelf_getshdr(section, &place) ? elf_strptr(elf, names, place.sh_name) : NULL;
-        if (name && in_word_list(".nv_fatbin __nv_relfatbin", name, strlen(name)) &&
-            place.sh_offset <= bytes && place.sh_size <= bytes - place.sh_offset)
+        if (name && is_one_of(name, ".nv_fatbin __nv_relfatbin") && place.sh_offset <= bytes &&
+            place.sh_size <= bytes - place.sh_offset)
             list_containers((const unsigned char *)file + place.sh_offset, place.sh_size, codes);
     }
     elf_end(elf);

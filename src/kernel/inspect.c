@@ -34,7 +34,7 @@ static int add_kernel(struct inspection *inspection, const struct cubin_kernel *
     if (kernel->required_block[0])
         memcpy(shape.block, kernel->required_block, sizeof shape.block);
     TRY(shape_apply(&texts, &inspection->scope, &shape));
-    if (volume(shape.block) > 1024 && texts.block)
+    if (volume(shape.block) > MOST_BLOCK_THREADS && texts.block)
         return fail(STATUS_INPUT, "--block %s: no GPU takes more than 1024 threads in a block",
                     texts.block);
     AUTO_FREE char *name = name_without_signature(kernel->name);
@@ -125,9 +125,8 @@ static int explain_no_kernels(const struct inspection *inspection,
     if (!codes)
         return fail(STATUS_INPUT, "it holds no CUDA device code");
     for (ptrdiff_t i = 0; i < MIN(shlen(inspection->seen), 20); i++) {
-        AUTO_FREE char *full = name_demangle(inspection->seen[i].key),
-                       *bare = name_without_signature(full);
-        AUTO_FREE char *brief = name_shorten(bare, 80);
+        AUTO_FREE char *full = name_demangle(inspection->seen[i].key);
+        AUTO_FREE char *brief = name_brief(full, 80);
         list = reconcat(list, list, i ? ", " : "", brief, NULL);
     }
     if (*list)
@@ -178,8 +177,8 @@ int inspect_file(const struct subject_request *request, struct result *result) {
     result_table(result, &kernels_spec);
     result_table(result, &findings_spec);
     result_set_text(result, "program", lbasename(request->file));
-    int status = in_word_list(source_endings, ending, strlen(ending)) ? inspect_source(&inspection)
-                                                                      : inspect_binary(&inspection);
+    int status = is_one_of(ending, source_endings) ? inspect_source(&inspection)
+                                                   : inspect_binary(&inspection);
     scope_clear(&inspection.scope);
     return status;
 }

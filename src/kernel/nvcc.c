@@ -103,10 +103,8 @@ static int compile_for(const struct nvcc_job *job, const char *nvcc, const char 
         AUTO_FREE char *path = i ? xasprintf("%s/gpulap_%zu.h", scratch, i) : xstrdup(input);
         TRY(file_write(path, job->texts[i], strlen(job->texts[i])));
     }
-    AUTO_ARRAY char **words = command_line(job, nvcc, input, scratch, architecture);
+    AUTO_NAMES char **words = command_line(job, nvcc, input, scratch, architecture);
     int exit_code, status = child_output(words, &compiled->log, &exit_code);
-    FOR_EACH (word, words)
-        free(*word);
     if (status)
         return STATUS_NO_GPU;
     rename_input(&compiled->log, input, job->path);

@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { KIB = 1024, WARP = 32, MOST_BLOCK_THREADS = 1024, SM_REGISTERS = 65536 };
-
 // From the programming guide's table of compute capabilities.
 static const struct limits {
     int architecture, threads, shared_kib;

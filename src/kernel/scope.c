@@ -130,16 +130,3 @@ void scope_collect(struct scope *scope, const char *text, char ***names) {
     for (; next < arrlenu(*names); next++)
         add_names(scope_text(scope, (*names)[next]), names);
 }
-
-bool names_include(char **names, const char *name) {
-    FOR_EACH (known, names)
-        if (same_text(*known, name))
-            return true;
-    return false;
-}
-
-void names_clear(char ***names) {
-    FOR_EACH (name, *names)
-        free(*name);
-    arrfree(*names);
-}

@@ -41,7 +41,3 @@ int scope_value(struct scope *scope, const char *text, struct value *value);
 // Adds to an stb_ds array, once each, the names that the text uses, directly or through others.
 // Takes NULL. The caller frees the array with names_clear().
 void scope_collect(struct scope *scope, const char *text, char ***names);
-bool names_include(char **names, const char *name);
-void names_clear(char ***names);
-
-#define AUTO_NAMES __attribute__((cleanup(names_clear)))

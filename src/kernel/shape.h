@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+// The same on every architecture.
+enum { WARP = 32, MOST_BLOCK_THREADS = 1024, SM_REGISTERS = 65536 };
+
 struct shape {
     unsigned grid[3], block[3];
     unsigned cluster[3];   // zeros for a launch that names none

@@ -5,6 +5,10 @@
 
 static const int64_t MOST_THREADS = INT64_C(1) << 41;
 
+bool pattern_has_shape(const char *pattern) {
+    return pattern && strstr(pattern, "<<<");
+}
+
 char *pattern_name(const char *pattern) {
     const char *launch = strstr(pattern, "<<<");
     return xstrndup(pattern, launch ? (size_t)(launch - pattern) : strlen(pattern));

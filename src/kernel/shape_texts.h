@@ -14,6 +14,8 @@ struct shape_texts {
 int shape_texts_for(const char *pattern, const struct shape_texts *options,
                     struct shape_texts *texts, char **storage);
 
+// Whether it has that ending. Takes NULL.
+bool pattern_has_shape(const char *pattern);
 // The pattern without that ending, as a copy that the caller frees.
 char *pattern_name(const char *pattern);
 

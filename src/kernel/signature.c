@@ -169,7 +169,7 @@ static void flatten(Dwarf_Die type, struct place place) {
         return;
     int tag = dwarf_tag(&type);
     Dwarf_Die inner;
-    if (in_word_list(handles, name_of(&type), strlen(name_of(&type))))
+    if (is_one_of(name_of(&type), handles))
         add_field(place, ELEMENT_U64, 1)->handle = true;
     else if (element_of(&type))
         add_field(place, element_of(&type), 1);

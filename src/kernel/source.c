@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/status.h"
+#include "base/text.h"
 
 #include <sys/stat.h>
 
@@ -17,7 +18,8 @@ static int read_text(const char *path, char **text) {
         return fail(STATUS_INPUT,
                     "%s is not text that nvcc reads; if it is UTF-16, save it as UTF-8", path);
     char *out = *text;
-    for (const char *in = out + (starts_with(out, "\xef\xbb\xbf") ? 3 : 0); *in; in++)
+    for (const char *in = out + (starts_with(out, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+         *in; in++)
         if (*in != '\r' || in[1] != '\n')
             *out++ = *in == '\r' ? '\n' : *in;
     *out = '\0';

@@ -198,7 +198,7 @@ static const char *place_for_macro(const struct source *source, const char *name
 static void edit_definition(struct edit **edits, const struct source *source, size_t file,
                             const char *define) {
     const char *text = source->files[file].text;
-    AUTO_FREE char *name = xstrndup(define, strcspn(define, "="));
+    AUTO_FREE char *name = copy_until(define, "=");
     const char *value = define[strlen(name)] ? define + strlen(name) + 1 : "1";
     AUTO_ARRAY struct sighting *sightings = sightings_of(text, name);
     FOR_EACH (sighting, sightings)

@@ -129,7 +129,7 @@ int source_prepare(const struct subject *subject, const struct entry *entry, str
     TRY(load_module(state, entry->cubin, &module));
     TRY_CU(cuModuleGetFunction, &launch->function, module, entry->symbol);
     TRY(source_pack(state, entry, &launch->parameters));
-    const struct cubin_kernel *kernel = cubin_find(entry->cubin, entry->symbol);
+    const struct cubin_kernel *kernel = entry_code(entry);
     FOR_EACH (slot, kernel->slots)
         arrput(launch->slots, *slot);
     for (size_t i = 0; i < arrlenu(stage->regions); i++)

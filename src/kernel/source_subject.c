@@ -22,7 +22,7 @@ static const struct subject_kind source_kind = {
     .load = source_load, .prepare = source_prepare, .unload = source_unload, .close = source_close};
 
 int source_pack(struct source_state *state, const struct entry *entry, unsigned char **bytes) {
-    const struct parameter_slot *slots = cubin_find(entry->cubin, entry->symbol)->slots;
+    const struct parameter_slot *slots = entry_code(entry)->slots;
     const struct holder *parameters = entry->detail;
     bool same = arrlen(slots) == arrlen(parameters);
     size_t size = 0;
@@ -140,7 +140,7 @@ static int bind_entries(struct subject *subject) {
     const struct shape_texts *texts = &subject->request.shape;
     bool shape_missing = false;
     FOR_EACH (entry, subject->entries) {
-        if (texts->grid || texts->threads || (entry->pattern && strstr(entry->pattern, "<<<")))
+        if (texts->grid || texts->threads || pattern_has_shape(entry->pattern))
             TRY(entry_shape(&subject->request, &state->scope, entry));
         else
             shape_missing = true;

@@ -128,14 +128,14 @@ void remark_on_unused(struct subject *subject) {
     }
     // Either way the file's own definition stays in force, which is easy to overlook.
     FOR_EACH (binding, subject->request.bindings) {
-        AUTO_FREE char *name = xstrndup(*binding, strcspn(*binding, "="));
+        AUTO_FREE char *name = copy_until(*binding, "=");
         if (!names_include(used, name) && !setting_find(scope->defines, name) &&
             source_use(&state->source, name) >= NAME_LOCAL_CONSTANT)
             arrput(subject->remarks, xasprintf("%s does not change the file's own %s; -D %s does.",
                                                *binding, name, *binding));
     }
     FOR_EACH (define, scope->defines) {
-        AUTO_FREE char *name = xstrndup(*define, strcspn(*define, "="));
+        AUTO_FREE char *name = copy_until(*define, "=");
         if (!names_include(used, name) && source_use(&state->source, name) == NAME_DECLARED)
             arrput(subject->remarks, xasprintf("-D %s changes nothing: the file declares %s, but "
                                                "not as a macro or a constant.",

@@ -45,8 +45,12 @@ struct scope request_scope(const struct subject_request *request, const struct s
                           .device = (int)request->device};
 }
 
+const struct cubin_kernel *entry_code(const struct entry *entry) {
+    return entry->cubin ? cubin_find(entry->cubin, entry->symbol) : NULL;
+}
+
 int entry_shape(const struct subject_request *request, struct scope *scope, struct entry *entry) {
-    const struct cubin_kernel *code = entry->cubin ? cubin_find(entry->cubin, entry->symbol) : NULL;
+    const struct cubin_kernel *code = entry_code(entry);
     if (code && !entry->shape.block[0])
         memcpy(entry->shape.block, code->required_block, sizeof code->required_block);
     AUTO_FREE char *storage = NULL;
@@ -56,11 +60,15 @@ int entry_shape(const struct subject_request *request, struct scope *scope, stru
     return shape_apply(&texts, scope, &entry->shape);
 }
 
-int subject_stage(const struct subject *subject, const struct entry *entry, struct stage *stage,
-                  struct launch *launch) {
+int subject_start_gpu(const struct subject *subject, const struct entry *entry) {
     if (subject->kind->before_driver)
         TRY(subject->kind->before_driver(subject, entry));
-    TRY(worker_start_gpu((int)subject->request.device));
+    return worker_start_gpu((int)subject->request.device);
+}
+
+int subject_stage(const struct subject *subject, const struct entry *entry, struct stage *stage,
+                  struct launch *launch) {
+    TRY(subject_start_gpu(subject, entry));
     TRY(subject->kind->load(subject, entry, stage));
     return subject->kind->prepare(subject, entry, stage, launch);
 }

@@ -97,10 +97,15 @@ int subject_architecture(struct subject *subject);
 // The scope of the request's expressions. `source` may be NULL.
 struct scope request_scope(const struct subject_request *request, const struct source *source);
 
+// NULL if the entry's code cannot be read.
+const struct cubin_kernel *entry_code(const struct entry *entry);
+
 // Applies the request's --grid, --block and so on, and then those in the entry's pattern, to the
 // shape that the entry has: a captured one, or zeros.
 int entry_shape(const struct subject_request *request, struct scope *scope, struct entry *entry);
 
-// In a fresh worker: starts the GPU, loads the entry's problem and prepares its launch.
+// In a fresh worker: starts the GPU that the entry runs on.
+int subject_start_gpu(const struct subject *subject, const struct entry *entry);
+// The same, and then loads the entry's problem and prepares its launch.
 int subject_stage(const struct subject *subject, const struct entry *entry, struct stage *stage,
                   struct launch *launch);

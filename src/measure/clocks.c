@@ -1,7 +1,7 @@
 #include "measure/clocks.h"
 
 #include "base/util.h"
-#include "gpu/peaks.h"
+#include "gpu/attributes.h"
 
 enum { MOST_DEVICES = 64 };
 
@@ -30,7 +30,7 @@ int clocks_raise(struct sampler *sampler, CUstream stream) {
             *ceiling_khz = *khz;
             break;
         }
-        int sms = device_attribute(sampler->device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+        int sms = device_sms(sampler->device);
         TRY(load_gpu(sampler, stream, sms, LOAD_NS));
     }
     return STATUS_OK;

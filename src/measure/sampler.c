@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "gpu/peaks.h"
+#include "gpu/attributes.h"
 #include "measure/statistics.h"
 
 #include <math.h>

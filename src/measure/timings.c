@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "kernel/shape.h"
 #include "table/specs.h"
 
 #include <math.h>
@@ -60,7 +61,7 @@ void timings_rank(struct timing_row *rows, size_t count) {
 }
 
 static struct cell shape_cell(const unsigned shape[3], struct label *room) {
-    snprintf(room->text, sizeof room->text, "%u,%u,%u", shape[0], shape[1], shape[2]);
+    *room = format_sides(shape);
     return text_cell(shape[0] ? room->text : NULL);
 }
 

@@ -1,4 +1,5 @@
 // The latency and bandwidth of each level of the GPU's memory, and both against the footprint.
+#include "gpu/attributes.h"
 #include "probe/probe.h"
 #include "probe/shapes.h"
 

@@ -7,9 +7,6 @@
 #include "measure/statistics.h"
 #include "table/result.h"
 
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
-
 struct prober {
     // Set by the caller. `proceed` is told of each step, and a status other than 0 ends the run.
     struct result *result;

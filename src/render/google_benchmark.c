@@ -29,7 +29,7 @@ static json_t *describe_timing(const struct named_figure *figure, size_t index) 
         (json_int_t)table_get(figure->table, figure->row, "samples").integer, "real_time",
         figure->value, "cpu_time", figure->value, "time_unit", "ns");
     for (size_t i = 0; i < COUNT_OF(rates); i++) {
-        double rate = cell_number(table_get(figure->table, figure->row, rates[i][0]));
+        double rate = table_number(figure->table, figure->row, rates[i][0]);
         if (isfinite(rate))
             json_object_set_new(benchmark, rates[i][1], json_real(rate));
     }

@@ -19,6 +19,12 @@ const char *paint(const struct view *view, enum paint kind) {
     return view->colour ? codes[kind] : "";
 }
 
+void write_painted(FILE *out, const struct view *view, enum paint kind, const char *text) {
+    fputs(paint(view, kind), out);
+    text_write(out, text, ESCAPE_CONTROLS);
+    fputs(paint(view, PAINT_PLAIN), out);
+}
+
 void write_title(FILE *out, const struct view *view, const struct table *table) {
     fprintf(out, "%s%s%s %s(%s)%s\n", paint(view, PAINT_BOLD), table->spec->title,
             paint(view, PAINT_PLAIN), paint(view, PAINT_DIM), table->spec->name,

@@ -17,6 +17,9 @@ enum paint { PAINT_PLAIN, PAINT_BOLD, PAINT_DIM, PAINT_WARNING };
 
 // The terminal's code for it, or nothing if the view has no colour.
 const char *paint(const struct view *view, enum paint kind);
+// Users' text in that paint.
+void write_painted(FILE *out, const struct view *view, enum paint kind, const char *text);
+
 void write_title(FILE *out, const struct view *view, const struct table *table);
 // Wraps users' text at spaces.
 void write_paragraph(FILE *out, const char *text, int indent, int width);

@@ -12,9 +12,13 @@
 enum { LISTED_KERNELS = 40, LISTED_NAME_WIDTH = 150 };
 enum { STOP_SLOT, LISTENER_SLOT, FIRST_CONNECTION_SLOT };
 
+static bool is_picked_by(const char *pattern, const struct sighting *sighting) {
+    return name_matches(pattern, sighting->name) || same_text(pattern, sighting->key);
+}
+
 static bool is_wanted(const struct collector *collector, const struct sighting *sighting) {
     FOR_EACH (pattern, collector->patterns)
-        if (name_matches(*pattern, sighting->name) || same_text(*pattern, sighting->key))
+        if (is_picked_by(*pattern, sighting))
             return true;
     return !collector->patterns;
 }
@@ -151,8 +155,7 @@ static int check_pattern(const struct collector *collector, const char *pattern)
     const struct sighting *most = NULL;
     for (ptrdiff_t i = 0; i < shlen(collector->sightings); i++) {
         const struct sighting *sighting = &collector->sightings[i];
-        if ((!pattern || name_matches(pattern, sighting->name) ||
-             same_text(pattern, sighting->key)) &&
+        if ((!pattern || is_picked_by(pattern, sighting)) &&
             (!most || sighting->launches > most->launches))
             most = sighting;
     }

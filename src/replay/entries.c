@@ -77,7 +77,7 @@ int replay_compile_edited(struct subject *subject, const char *path) {
 }
 
 static bool mentions_template(const struct source *source, const char *instance) {
-    AUTO_FREE char *family = xstrndup(instance, strcspn(instance, "<"));
+    AUTO_FREE char *family = copy_until(instance, "<");
     const char *colon = strrchr(family, ':');
     FOR_EACH (file, source->files)
         if (instance[strlen(family)] && strstr(file->text, colon ? colon + 1 : family))

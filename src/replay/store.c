@@ -1,5 +1,6 @@
 #include "replay/store.h"
 
+#include "base/system_files.h"
 #include "base/text.h"
 #include "base/util.h"
 
@@ -8,14 +9,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+// UINT64_MAX if it is missing, 0 or "max".
 static uint64_t read_number(const char *path, const char *key, uint64_t scale) {
-    AUTO_CLOSE FILE *in = fopen(path, "re");
-    for (char line[128], *end; in && fgets(line, sizeof line, in);) {
-        uint64_t number = starts_with(line, key) ? strtoull(line + strlen(key), &end, 10) : 0;
-        if (number)
-            return number * scale;
-    }
-    return UINT64_MAX;
+    uint64_t number;
+    return system_number(path, key, 10, &number) && number ? number * scale : UINT64_MAX;
 }
 
 // Going past a container's limit or the limit on a file's size would kill the program.

@@ -29,8 +29,7 @@ static const char *gpu_name(const struct trace *trace) {
 
 void headline_context(const struct trace *trace, struct result *result) {
     struct usage usage = usage_of(trace);
-    result_set_text(result, "command", "trace");
-    result_set_text(result, "gpulap", GPULAP_VERSION);
+    result_sign(result, "trace");
     result_set_text(result, "program", trace->program);
     result_set_text(result, "gpu", gpu_name(trace));
     result_set_text(result, "driver", trace->driver);

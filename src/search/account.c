@@ -33,6 +33,10 @@ char *trial_title(const struct trial *trial) {
     return xasprintf("%s [%s%s%s]", name, size, *size && *variant ? " " : "", variant);
 }
 
+const char *trial_complaint(const struct trial *trial) {
+    return trial->outcome.check == CHECK_WRONG ? "is wrong" : "has failed";
+}
+
 char *trial_family(const struct trial *trial) {
     return xstrndup(trial->kernel, strcspn(trial->kernel, trial->swept ? "<" : ""));
 }
@@ -247,7 +251,6 @@ int account_for(const struct session *session, struct result *result) {
     if (!culprit)
         return STATUS_OK;
     AUTO_FREE char *title = trial_title(culprit);
-    return fail(STATUS_SUBJECT, "%s %s: %s", title,
-                culprit->outcome.check == CHECK_WRONG ? "is wrong" : "has failed",
+    return fail(STATUS_SUBJECT, "%s %s: %s", title, trial_complaint(culprit),
                 culprit->outcome.reason);
 }

@@ -24,5 +24,7 @@ void heat_map_add(const struct standing *standings, size_t count, size_t entry,
 
 // "sum2d [BM=64]", with the size if it has one. The caller frees it.
 char *trial_title(const struct trial *trial);
+// What is said of a trial that is not good.
+const char *trial_complaint(const struct trial *trial);
 // The kernel's name, without the template arguments that a sweep may vary. The caller frees it.
 char *trial_family(const struct trial *trial);

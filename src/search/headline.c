@@ -38,9 +38,7 @@ void headline_rejected(const struct standing *standings, size_t count, struct re
         const struct trial *trial = standings[i].trial;
         AUTO_FREE char *title = trial_title(trial);
         if (!trial_is_good(trial) && ++named)
-            summary_add(result, "%s %s: %s.", title,
-                        trial->outcome.check == CHECK_WRONG ? "is wrong" : "has failed",
-                        trial->outcome.reason);
+            summary_add(result, "%s %s: %s.", title, trial_complaint(trial), trial->outcome.reason);
     }
 }
 

@@ -32,7 +32,7 @@ static char *value_in(const char *coordinates, const struct dimension *dimension
 
 static void add_coordinates(struct dimension **dimensions, const char *coordinates) {
     for (const char *at = coordinates; *(at += strspn(at, " ")); at += strcspn(at, " ")) {
-        AUTO_FREE char *name = xstrndup(at, strcspn(at, "= "));
+        AUTO_FREE char *name = copy_until(at, "= ");
         if (at[strlen(name)] != '=')
             continue;
         size_t i = 0;

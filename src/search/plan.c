@@ -55,7 +55,7 @@ static void plan_shapes(struct planned_shape **plan, const struct shape *shapes,
 // Full grids come first, so that a small one's shapes have a time to lose to.
 static struct planned_shape *list_shapes(const struct session *session, const struct entry *entry,
                                          const int64_t threads[3]) {
-    const struct cubin_kernel *code = entry->cubin ? cubin_find(entry->cubin, entry->symbol) : NULL;
+    const struct cubin_kernel *code = entry_code(entry);
     const struct shape *own = &entry->shape;
     struct planned_shape *plan = NULL;
     AUTO_ARRAY struct shape *covering = NULL, *striding = NULL;
@@ -81,7 +81,7 @@ static int add_shapes(struct problem *problem, struct config config) {
     struct entry entry;
     int status = config_entry(problem, &config, &entry);
     struct shape_texts texts = problem->session->sweep->request.shape;
-    texts.threads = entry.pattern && strstr(entry.pattern, "<<<") ? NULL : texts.threads;
+    texts.threads = pattern_has_shape(entry.pattern) ? NULL : texts.threads;
     int64_t threads[3];
     status = status ? status : shape_threads(&texts, &problem->scope, &entry.shape, threads);
     arrfree(entry.settings);
@@ -124,7 +124,7 @@ static void open_builder(struct problem *problem, size_t entry) {
     }
     problem->families[entry].builder =
         builder_open(session->sweep, problem->subject, &problem->entries[entry], classes,
-                     count_jobs(options), options->budget_ns || options->most_trials);
+                     count_jobs(options), session_searches(options));
 }
 
 static bool has_shape_texts(const struct shape_texts *texts) {
@@ -172,8 +172,7 @@ int problem_plan(struct problem *problem) {
     if (!problem->configs ||
         (session->sweep->shape_wheres && session->options->tuning && arrlen(problem->configs) == 1))
         return fail(STATUS_INPUT, "the space is empty: no configuration passes --where");
-    if (arrlen(problem->configs) > MOST_TRIALS && !session->options->budget_ns &&
-        !session->options->most_trials)
+    if (arrlen(problem->configs) > MOST_TRIALS && !session_searches(session->options))
         return fail(STATUS_INPUT,
                     "%s configurations are too many to try in full; tune --budget searches them",
                     format_count(arrlen(problem->configs)).text);

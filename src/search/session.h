@@ -27,6 +27,11 @@ struct session_options {
     void (*show_progress)(const char *format, ...);
 };
 
+// Whether it chooses among the configurations, and does not try them all.
+static inline bool session_searches(const struct session_options *options) {
+    return options->budget_ns || options->most_trials;
+}
+
 // `opened` is the request's subject if the caller has opened it, or NULL. The result has rows
 // whenever anything was tried, also if the status is STATUS_SUBJECT (the subject itself is wrong or
 // has failed) or 128 + a signal.

@@ -3,7 +3,7 @@
 #include "base/containers.h"
 #include "kernel/shape_texts.h"
 
-enum { WARP = 32, MOST_THREADS = 1024, MOST_DEPTH = 64, MOST_ROWS = 65535, SM_REGISTERS = 65536 };
+enum { MOST_DEPTH = 64, MOST_ROWS = 65535 };
 
 static bool is_allowed(const struct shape *shape, const struct cubin_kernel *code) {
     uint64_t threads = volume(shape->block);
@@ -53,12 +53,12 @@ void shapes_covering(const struct shape *original, const int64_t threads[3],
     unsigned narrowest = 8;
     while (narrowest >= 2 * threads[0])
         narrowest /= 2;
-    for (unsigned x = narrowest; x <= MOST_THREADS; x *= 2) {
-        for (unsigned y = 1; x * y <= MOST_THREADS; y *= 2)
-            for (unsigned z = 1; x * y * z <= MOST_THREADS && z <= MOST_DEPTH; z *= 2)
+    for (unsigned x = narrowest; x <= MOST_BLOCK_THREADS; x *= 2) {
+        for (unsigned y = 1; x * y <= MOST_BLOCK_THREADS; y *= 2)
+            for (unsigned z = 1; x * y * z <= MOST_BLOCK_THREADS && z <= MOST_DEPTH; z *= 2)
                 if (x * y * z >= WARP)
                     add_covering(original, threads, (unsigned[]){x, y, z}, code, shapes);
-        if (flat && x >= 2 * WARP && x < MOST_THREADS)
+        if (flat && x >= 2 * WARP && x < MOST_BLOCK_THREADS)
             add_covering(original, threads, (unsigned[]){x + x / 2, 1, 1}, code, shapes);
     }
 }

@@ -39,8 +39,7 @@ static bool has_axis(const struct sweep *sweep, const char *name) {
 }
 
 static bool is_shape_name(const char *name) {
-    return in_word_list("block block.x block.y block.z grid grid.x grid.y grid.z smem cluster",
-                        name, strlen(name));
+    return is_one_of(name, "block block.x block.y block.z grid grid.x grid.y grid.z smem cluster");
 }
 
 // An axis named after an option stands in for that option, unless the option uses it already.
@@ -70,7 +69,7 @@ static bool depend_on_shape(const struct sweep *sweep, char **names) {
 }
 
 static bool may_be_parameter(const struct sweep *sweep, const char *name) {
-    AUTO_FREE char *outer = xstrndup(name, strcspn(name, "."));
+    AUTO_FREE char *outer = copy_until(name, ".");
     return starts_with(name, "arg") || source_use(&sweep->source, outer) >= NAME_DECLARED;
 }
 
@@ -81,7 +80,7 @@ static void find_uses(struct sweep *sweep, const struct session_options *options
     const struct subject_request *request = &sweep->request;
     struct scope *scope = &sweep->scope;
     FOR_EACH (binding, request->bindings) {
-        AUTO_FREE char *name = xstrndup(*binding, strcspn(*binding, "="));
+        AUTO_FREE char *name = copy_until(*binding, "=");
         const char *text = *binding + strlen(name) + 1;
         if (is_buffer_text(text) || (!options->tuning && may_be_parameter(sweep, name)))
             scope_collect(scope, text, &uses->sizes);

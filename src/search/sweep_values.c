@@ -9,8 +9,8 @@ enum { MOST_VALUES = 4096 };
 
 char *axis_setting(struct scope *scope, const char *name, const char *value) {
     struct value number;
-    if (!in_word_list("true false", value, strlen(value)) &&
-        scope_value(scope, value, &number) == STATUS_OK && !number.real)
+    if (!is_one_of(value, "true false") && scope_value(scope, value, &number) == STATUS_OK &&
+        !number.real)
         return xasprintf("%s=%" PRId64, name, number.integer);
     return concat(name, "=", value, NULL);
 }

@@ -97,7 +97,7 @@ int trial_open(struct problem *problem, struct config *config) {
 
 static int read_expectations(struct problem *problem) {
     FOR_EACH (text, problem->session->options->expectations) {
-        AUTO_FREE char *name = xstrndup(*text, strcspn(*text, "="));
+        AUTO_FREE char *name = copy_until(*text, "=");
         const char *path = *text + strlen(name) + 1;
         AUTO_NPY struct npy file;
         TRY(npy_open(path + (*path == '@'), &file));
@@ -137,8 +137,7 @@ int problem_restart(struct problem *problem) {
     FOR_EACH (area, problem->checker.areas.list)
         problem->digest = digest_number(problem->digest, area->start_sum);
     for (size_t i = 0; i < problem->entry_count; i++) {
-        const struct cubin_kernel *code =
-            entry[i].cubin ? cubin_find(entry[i].cubin, entry[i].symbol) : NULL;
+        const struct cubin_kernel *code = entry_code(&entry[i]);
         problem->digest = digest_number(problem->digest, code ? code->hash : 0);
         problem->digest =
             digest_bytes(problem->digest, &entry[i].shape, offsetof(struct shape, cooperative));
@@ -151,7 +150,7 @@ static int prepare(struct problem *problem, const struct config *config, struct 
     TRY(config_entry(problem, config, entry));
     uint64_t class;
     struct builder *builder = builder_for(problem, config, &class);
-    const struct cubin_kernel *code = entry->cubin ? cubin_find(entry->cubin, entry->symbol) : NULL;
+    const struct cubin_kernel *code = entry_code(entry);
     if (builder) {
         TRY(builder_get(builder, class, &entry->cubin, &code));
         entry->symbol = code->symbol;
@@ -245,7 +244,7 @@ static int rewind_memory(CUstream stream, void *argument) {
 static int before_sample(size_t index, void *runners) {
     const struct runner *runner = (struct runner *)runners + index;
     runner->problem->session->ledger->active = runner->config->trial;
-    return worker_interrupted() ? fail(128 + worker_interrupted(), "interrupted") : STATUS_OK;
+    return worker_check_interruption();
 }
 
 int runners_time(struct runner *runners, struct timing_options options) {

@@ -121,7 +121,7 @@ static void locate(const void *context, size_t candidate, double *place) {
 static void open_strategy(struct tuning *tuning, size_t entry) {
     const struct session *session = tuning->problem->session;
     const struct session_options *options = session->options;
-    if (!options->budget_ns && !options->most_trials)
+    if (!session_searches(options))
         return;
     size_t dimensions = tuning->problem->families[entry].shapes ? 3 : 0;
     FOR_EACH (axis, session->sweep->axes)
@@ -145,8 +145,7 @@ static bool is_wanted(const struct tuning *tuning, const struct config *config) 
 static int try_config(struct tuning *tuning, struct config *config) {
     if (!is_wanted(tuning, config))
         return STATUS_OK;
-    if (worker_interrupted())
-        return fail(128 + worker_interrupted(), "interrupted");
+    TRY(worker_check_interruption());
     worker_progress("%zu of %td tried; the best so far takes %s", tuning->tried,
                     tuning->end - tuning->configs,
                     isfinite(tuning->best_ns) ? format_ns(tuning->best_ns).text : "no known time");
@@ -259,8 +258,7 @@ static int run(struct tuning *tuning, size_t entry) {
     const struct session *session = tuning->problem->session;
     // The compilers start before the GPU has anything to do.
     for (struct config *config = tuning->configs; config < tuning->end; config++)
-        if (!session->options->budget_ns && !session->options->most_trials &&
-            !tuning->journal.records && !is_done(config))
+        if (!session_searches(session->options) && !tuning->journal.records && !is_done(config))
             trial_foresee(tuning->problem, config);
     bool usable;
     TRY(set_standard(tuning, &usable));

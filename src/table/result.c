@@ -36,6 +36,11 @@ const char *result_text(const struct result *result, const char *key) {
     return json_string_value(json_object_get(result->context, key));
 }
 
+void result_sign(struct result *result, const char *command) {
+    result_set_text(result, "command", command);
+    result_set_text(result, "gpulap", GPULAP_VERSION);
+}
+
 void result_clear(struct result *result) {
     for (size_t i = 0; i < result->table_count; i++)
         table_clear(&result->tables[i]);

@@ -50,6 +50,10 @@ struct cell table_get(const struct table *table, size_t row, const char *key) {
     return null_cell();
 }
 
+double table_number(const struct table *table, size_t row, const char *key) {
+    return cell_number(table_get(table, row, key));
+}
+
 const char *table_text(const struct table *table, size_t row, const char *key) {
     struct cell cell = table_get(table, row, key);
     return cell.type == CELL_TEXT ? cell.text : "";

@@ -96,6 +96,8 @@ void table_add_row(struct table *table, const struct cell *cells);
 void table_get_row(const struct table *table, size_t row, struct cell cells[MAX_COLUMNS]);
 // The cell under `key`; a null one if there is no such column.
 struct cell table_get(const struct table *table, size_t row, const char *key);
+// The number under `key`; NaN if the cell holds none.
+double table_number(const struct table *table, size_t row, const char *key);
 // The text under `key`; empty if the cell holds none.
 const char *table_text(const struct table *table, size_t row, const char *key);
 // Puts stored rows in falling order of a numeric column, nulls first, and keeps the order of ties.

@@ -94,7 +94,7 @@ static bool read_sites(struct trace *trace, struct source *source, const struct 
             return false;
         site.name = source->strings[site.name];
         site.domain = source->strings[site.domain];
-        if (site.kind >= SITE_KERNEL && site.kind <= SITE_MEMSET) {
+        if (site_is_work(&site)) {
             uint32_t *gpu = gpu_of_device(source, site.device);
             if (!gpu)
                 return false;

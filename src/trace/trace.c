@@ -116,7 +116,7 @@ static char *make_label(const struct trace *trace, const struct site *site) {
 uint32_t trace_add_site(struct trace *trace, struct site site) {
     AUTO_FREE char *label = make_label(trace, &site);
     site.label = trace_intern(trace, label);
-    bool on_gpu = site.kind >= SITE_KERNEL && site.kind <= SITE_MEMSET;
+    bool on_gpu = site_is_work(&site);
     site.thread = on_gpu ? NO_INDEX : trace_add_thread(trace, site.process, site.thread_id);
     site.traits = site.kind <= SITE_DRIVER_CALL ? call_traits(label) : 0;
     trace->processes[site.process].used_cuda |= on_gpu || site.kind <= SITE_DRIVER_CALL;

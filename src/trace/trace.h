@@ -108,6 +108,10 @@ static inline const char *label_of(const struct trace *trace, const struct span 
     return trace_string(trace, site_of(trace, span)->label);
 }
 
+static inline bool site_is_work(const struct site *site) {
+    return site->kind >= SITE_KERNEL && site->kind <= SITE_MEMSET;
+}
+
 static inline int64_t duration_ns(const struct span *span) {
     return span->end_ns - span->start_ns;
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "gpu/peaks.h"
+#include "gpu/attributes.h"
 
 enum { BLOCK_THREADS = 256, BLOCKS_PER_SM = 8, LEAST_PER_THREAD = 4 };
 
@@ -33,8 +33,7 @@ static int launch(const char *name, size_t count, void **arguments) {
         CUdevice device;
         TRY_CU(cuCtxGetDevice, &device);
         TRY_CU(cuModuleLoadData, &module, data_kernels_fatbin);
-        most_blocks =
-            BLOCKS_PER_SM * device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+        most_blocks = BLOCKS_PER_SM * device_sms(device);
     }
     CUfunction function;
     TRY_CU(cuModuleGetFunction, &function, module, name);

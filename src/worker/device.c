@@ -1,8 +1,8 @@
 #include "worker/device.h"
 
 #include "base/util.h"
+#include "gpu/attributes.h"
 #include "gpu/identity.h"
-#include "gpu/peaks.h"
 #include "worker/worker.h"
 
 #include <pthread.h>
@@ -23,11 +23,8 @@ static int describe(int ordinal, struct gpu_facts *facts) {
     TRY(find_device(ordinal, &device));
     AUTO_RESULT struct result identity = {0};
     TRY(identify_gpu(&identity, device));
-    *facts = (struct gpu_facts){
-        .architecture =
-            10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-            device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-        .sms = device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+    *facts =
+        (struct gpu_facts){.architecture = device_architecture(device), .sms = device_sms(device)};
     snprintf(facts->name, sizeof facts->name, "%s", result_text(&identity, "gpu"));
     snprintf(facts->driver, sizeof facts->driver, "%s", result_text(&identity, "driver"));
     return STATUS_OK;

@@ -1,7 +1,7 @@
 #include "worker/launch.h"
 
 #include "base/containers.h"
-#include "gpu/peaks.h"
+#include "gpu/attributes.h"
 #include "worker/worker.h"
 
 #include <inttypes.h>
@@ -81,7 +81,7 @@ static int check_cooperation(CUdevice device, const struct launch *launch) {
     int per_sm;
     TRY_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &per_sm, launch->function,
            (int)volume(shape->block), shape->shared_bytes);
-    int most = per_sm * device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    int most = per_sm * device_sms(device);
     if (volume(shape->grid) > (uint64_t)most)
         return fail(STATUS_SUBJECT,
                     "illegal launch: a cooperative grid of %" PRIu64

@@ -50,6 +50,10 @@ int worker_interrupted(void) {
     return stop_signal ? *stop_signal : 0;
 }
 
+int worker_check_interruption(void) {
+    return worker_interrupted() ? fail(128 + worker_interrupted(), "interrupted") : STATUS_OK;
+}
+
 static void note_signal(int number) {
     *stop_signal = number;
 }
@@ -157,7 +161,7 @@ static int finish(struct worker *worker) {
         return fail(STATUS_SUBJECT, "it did not end within %s; --timeout sets the limit",
                     format_ns((double)link->limit_ns).text);
     case WORKER_INTERRUPTED:
-        return fail(128 + worker_interrupted(), "interrupted");
+        return worker_check_interruption();
     default:
         return fail(STATUS_SUBJECT, "the worker process died (%s)",
                     WIFSIGNALED(how) ? strsignal(WTERMSIG(how)) : "it exited");

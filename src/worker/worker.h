@@ -45,6 +45,8 @@ void worker_unshare(void *memory, size_t bytes);
 // The signal, if Ctrl-C or SIGTERM came while a worker ran, or else 0; both sides may ask. A worker
 // that does not return within a second of it is killed, and its status is 128 + the signal.
 int worker_interrupted(void);
+// The same as a status.
+int worker_check_interruption(void);
 
 bool in_worker(void);
 

@@ -49,7 +49,7 @@ static const struct option_group profile_options = OPTION_GROUP("From other prof
 
 static void say_if_ignored(const char *name, const char *value, const char *honoured,
                            const char *reason) {
-    if (value && !in_word_list(honoured, value, strlen(value)))
+    if (value && !is_one_of(value, honoured))
         notice("--%s=%s cannot be honoured: %s", name, value, reason);
 }
 

@@ -28,21 +28,21 @@ static void write_gauge(FILE *out, const char *label, double fraction) {
 
 static void write_units(FILE *out, const struct table *table, size_t row) {
     for (const struct gauge *gauge = gauges; gauge < gauges + COUNT_OF(gauges); gauge++) {
-        double fraction = cell_number(table_get(table, row, gauge->fraction));
+        double fraction = table_number(table, row, gauge->fraction);
         if (isnan(fraction) || (!gauge->rate && fraction < 0.05))
             continue;
         write_gauge(out, gauge->label, fraction);
         fputs(" of peak", out);
         if (gauge->rate)
             fprintf(out, ", %s",
-                    format_rate(cell_number(table_get(table, row, gauge->rate)), gauge->unit).text);
+                    format_rate(table_number(table, row, gauge->rate), gauge->unit).text);
         fputc('\n', out);
     }
 }
 
 static void write_occupancy(FILE *out, const struct table *table, size_t row) {
-    double possible = cell_number(table_get(table, row, "occupancy"));
-    double achieved = cell_number(table_get(table, row, "achieved_occupancy"));
+    double possible = table_number(table, row, "occupancy");
+    double achieved = table_number(table, row, "achieved_occupancy");
     if (isnan(possible))
         return;
     write_gauge(out, "Occupancy", isnan(achieved) ? possible : achieved);
@@ -57,7 +57,7 @@ void layout_explanations(FILE *out, const struct view *view, const struct table 
     write_title(out, view, table);
     for (size_t row = 0; row < text_rows(view, table); row++) {
         write_kernel_heading(out, view, table, row,
-                             format_ns(cell_number(table_get(table, row, "median_ns"))).text);
+                             format_ns(table_number(table, row, "median_ns")).text);
         write_units(out, table, row);
         write_occupancy(out, table, row);
         write_paragraph(out, table_text(table, row, "verdict"), 4, view->width);

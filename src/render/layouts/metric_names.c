@@ -5,9 +5,8 @@
 
 void layout_metric_names(FILE *out, const struct view *view, const struct table *table) {
     for (size_t row = 0; row < text_rows(view, table); row++) {
-        fputs(paint(view, PAINT_BOLD), out);
-        text_write(out, table_text(table, row, "metric"), ESCAPE_CONTROLS);
-        fprintf(out, "%s\n", paint(view, PAINT_PLAIN));
+        write_painted(out, view, PAINT_BOLD, table_text(table, row, "metric"));
+        fputc('\n', out);
         write_paragraph(out, table_text(table, row, "description"), 4, view->width);
     }
     write_rows_left(out, view, table);

@@ -11,10 +11,6 @@ enum { NAME_WIDTH = 30, VALUE_WIDTH = 15, X_WIDTH = 9, POINT_WIDTH = 22 };
 
 static const char FIRST_CALL[] = ", first call";
 
-static double number(const struct table *table, size_t row, const char *key) {
-    return cell_number(table_get(table, row, key));
-}
-
 // A negative width pads on the right.
 static void write_padded(FILE *out, const char *text, int width) {
     AUTO_FREE char *safe = text_escape(text, ESCAPE_CONTROLS);
@@ -23,7 +19,7 @@ static void write_padded(FILE *out, const char *text, int width) {
 }
 
 static struct label format_value(const struct table *table, size_t row) {
-    return format_quantity(number(table, row, "value"), table_text(table, row, "unit"));
+    return format_quantity(table_number(table, row, "value"), table_text(table, row, "unit"));
 }
 
 static struct label format_share(const char *format, double fraction) {
@@ -34,8 +30,8 @@ static struct label format_share(const char *format, double fraction) {
 }
 
 static struct label format_spread(const struct table *table, size_t row) {
-    double half = (number(table, row, "high") - number(table, row, "low")) / 2;
-    double fraction = half / number(table, row, "value");
+    double half = (table_number(table, row, "high") - table_number(table, row, "low")) / 2;
+    double fraction = half / table_number(table, row, "value");
     return format_share(fraction < 0.0995 ? "±%.1f%%" : "±%.0f%%", fraction);
 }
 
@@ -46,7 +42,7 @@ static size_t write_figure(FILE *out, const struct view *view, const struct tabl
     write_padded(out, table_text(table, row, "case"), -NAME_WIDTH);
     write_padded(out, format_value(table, row).text, VALUE_WIDTH);
     struct label spread = format_spread(table, row);
-    struct label peak = format_share("  %.0f%% of peak", number(table, row, "of_peak"));
+    struct label peak = format_share("  %.0f%% of peak", table_number(table, row, "of_peak"));
     const char *note = table_text(table, row, "note");
     bool first = row + 1 < end && ends_with(table_text(table, row + 1, "case"), FIRST_CALL);
     if (*spread.text || *note)
@@ -57,16 +53,15 @@ static size_t write_figure(FILE *out, const struct view *view, const struct tabl
         write_padded(out, format_value(table, row + 1).text, 9);
     }
     if (*note) {
-        fprintf(out, "  %s", paint(view, PAINT_DIM));
-        text_write(out, note, ESCAPE_CONTROLS);
-        fputs(paint(view, PAINT_PLAIN), out);
+        fputs("  ", out);
+        write_painted(out, view, PAINT_DIM, note);
     }
     fputc('\n', out);
     return row + 1 + first;
 }
 
 static struct label format_x(const struct table *table, size_t row) {
-    double x = number(table, row, "x");
+    double x = table_number(table, row, "x");
     bool bytes = same_text(table_text(table, row, "x_unit"), "bytes");
     bool mebi = fmod(x, 1 << 20) == 0;
     struct label label;
@@ -95,7 +90,7 @@ static size_t write_curves(FILE *out, const struct view *view, const struct tabl
     size_t length = curve_end(table, first, end) - first, last = first + length;
     for (int width = X_WIDTH + 2 * POINT_WIDTH;
          width <= view->width && last < end && curve_end(table, last, end) == last + length &&
-         number(table, last, "x") == number(table, first, "x");
+         table_number(table, last, "x") == table_number(table, first, "x");
          width += POINT_WIDTH)
         last += length;
     fputs(paint(view, PAINT_DIM), out);
@@ -109,10 +104,10 @@ static size_t write_curves(FILE *out, const struct view *view, const struct tabl
             write_point(out, table, row);
         fputc('\n', out);
     }
-    if (isfinite(number(table, last - 1, "of_peak"))) {
+    if (isfinite(table_number(table, last - 1, "of_peak"))) {
         write_padded(out, "of peak", X_WIDTH);
         for (size_t row = first + length - 1; row < last; row += length)
-            write_padded(out, format_share("%.0f%%", number(table, row, "of_peak")).text,
+            write_padded(out, format_share("%.0f%%", table_number(table, row, "of_peak")).text,
                          row < first + length ? POINT_WIDTH - 7 : POINT_WIDTH);
         fputc('\n', out);
     }
@@ -123,9 +118,9 @@ void layout_probes(FILE *out, const struct view *view, const struct table *table
     for (size_t row = 0, end = 0, rows = text_rows(view, table); row < rows;) {
         const char *probe = table_text(table, row, "probe");
         if (row == end) {
-            fprintf(out, "%s%s", row ? "\n" : "", paint(view, PAINT_BOLD));
-            text_write(out, probe, ESCAPE_CONTROLS);
-            fprintf(out, "%s\n", paint(view, PAINT_PLAIN));
+            fputs(row ? "\n" : "", out);
+            write_painted(out, view, PAINT_BOLD, probe);
+            fputc('\n', out);
         }
         while (end < rows && same_text(table_text(table, end, "probe"), probe))
             end++;
