@@ -13,16 +13,14 @@ const struct command bench_command = {
     .usage = "[OPTIONS] FILE [NAME=VALUE]...\n[OPTIONS] -- PROGRAM [ARGUMENT]...",
     .description =
         "Reports each kernel's own time on the GPU, as a median with a confidence interval. "
-        "Several "
-        "kernels are timed in turn, and their ratios are given. Each is first checked for writes "
-        "out "
-        "of bounds, outputs left unwritten, NaN, and results that change between runs.\n"
+        "Several kernels are timed in turn, and their ratios are given. Each is first checked for "
+        "writes out of bounds, outputs left unwritten, NaN, and results that change between "
+        "runs.\n"
         "NAME=VALUE binds the parameter or __constant__ of that name, and defines a variable for "
         "other expressions. A pointer takes rand[n], rand(lo,hi)[n], zeros[n], fill(v)[n], "
-        "iota[n], "
-        "out[n] (poisoned: the kernel must write all of it), @file.npy, or another buffer's name; "
-        "+n after either is an offset. With an argument missing, it prints a command line to "
-        "complete.\n"
+        "iota[n], out[n] (poisoned: the kernel must write all of it), @file.npy, or another "
+        "buffer's name; +n after either is an offset. With an argument missing, it prints a "
+        "command line to complete.\n"
         "Exits with 1 if a kernel is wrong, faults or never ends.",
     .examples =
         "gpulap bench sum.cu -k sum2d N=4096 'a=rand[N*N]' 'b=rand[N*N]' 'c=out[N*N]' nx=N ny=N "

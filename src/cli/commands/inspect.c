@@ -22,9 +22,8 @@ const struct command inspect_command = {
     .usage = "[OPTIONS] FILE",
     .description =
         "Reads a .cu, .cuh, .ptx, .cubin or .fatbin file, a program or a library. Source is "
-        "compiled "
-        "for the GPU that is present, or for --arch. Occupancy is for --block and --smem; "
-        "without --block, for a kernel's launch bounds or else 256 threads.",
+        "compiled for the GPU that is present, or for --arch. Occupancy is for --block and "
+        "--smem; without --block, for a kernel's launch bounds or else 256 threads.",
     .examples = "gpulap inspect sum.cu --arch sm_90 --block 32,32\n"
                 "gpulap inspect gemm.cu -k 'gemm<128,64>' -D TILE_K=16\n"
                 "gpulap inspect ./app -k 'attention*'",

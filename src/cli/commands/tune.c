@@ -26,14 +26,11 @@ const struct command tune_command = {
     .description =
         "Takes the same kernels and arguments as bench. Without --sweep it tries the block shapes "
         "that cover the same threads and, if the kernel strides over its data, grids in multiples "
-        "of "
-        "the SM count. --sweep changes the file's own #define or const, in a copy.\n"
+        "of the SM count. --sweep changes the file's own #define or const, in a copy.\n"
         "Every configuration starts from the same memory, with the outputs poisoned, and ranks "
-        "only "
-        "if it computes what the original or --ref does. One that is wrong, faults or never ends "
-        "is "
-        "a row with its reason. After Ctrl-C or a spent budget, the same command goes on from "
-        "there.",
+        "only if it computes what the original or --ref does. One that is wrong, faults or never "
+        "ends is a row with its reason. After Ctrl-C or a spent budget, the same command goes on "
+        "from there.",
     .examples =
         "gpulap tune -k sum2d -- ./app\n"
         "gpulap tune gemm.cu -k 'gemm<BM,BN>' N=2048 'a=rand[N*N]' 'b=rand[N*N]' 'c=out[N*N]' n=N "

@@ -34,8 +34,7 @@ static const char *mend_for(const struct site *site) {
          site->result != CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED &&
          site->result != CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED))
         return "An earlier kernel faulted, and nothing on the GPU works after that. Run the "
-               "program "
-               "under compute-sanitizer to find the line.";
+               "program under compute-sanitizer to find the line.";
     if (site->traits & CALL_LAUNCHES)
         return "The kernel did not run. Check its block size and shared memory against the GPU's "
                "limits, and call cudaGetLastError after each launch.";
