@@ -1,4 +1,4 @@
-"""What the benchmarks of timing, probe and compare share. GPULAP_PREFIX names another build."""
+"""What the benchmarks share. GPULAP_PREFIX names another build."""
 
 import itertools
 import json

@@ -3,11 +3,14 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 EXAMPLES = ROOT / "examples"
+KERNELS = ROOT / "tests" / "kernels"
+FRAMEWORKS = [sys.executable, ROOT / "tests" / "gpu" / "programs" / "frameworks.py"]
 _NAMED = os.environ.get("GPULAP_BUILDS", f"{ROOT}/build/release:{ROOT}/build/sanitized")
 BUILDS = [Path(folder).resolve() for folder in _NAMED.split(":")]
 PROGRAMS = BUILDS[0] / "programs"
@@ -57,6 +60,11 @@ class Gpulap:
 
     def tables(self, command, *words, **options):
         return self.result(command, *words, **options)["tables"]
+
+
+def picks(names):
+    """The words that choose these kernels."""
+    return [word for name in names for word in ("-k", name)]
 
 
 def rules(tables):

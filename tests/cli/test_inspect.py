@@ -5,9 +5,9 @@ import shutil
 import subprocess
 
 import pytest
-from harness import HAS_GPU, ROOT, rules
+from harness import HAS_GPU, KERNELS, rules
 
-RESOURCES = ROOT / "tests" / "kernels" / "resources.cu"
+RESOURCES = KERNELS / "resources.cu"
 ARCH = ["--arch", "sm_90"]
 STAGED = """__global__ void staged(float *data) {
     __shared__ float stage[WORDS];

@@ -4,9 +4,8 @@ import shlex
 
 import numpy as np
 import pytest
-from harness import HAS_GPU, ROOT, rules
+from harness import HAS_GPU, KERNELS, rules
 
-KERNELS = ROOT / "tests" / "kernels"
 ARGUMENTS, TUNABLE = KERNELS / "arguments.cu", KERNELS / "tunable.cu"
 DRY = ["--dry-run", "--arch", "sm_90"]
 FILTER = [ARGUMENTS, "-k", "filter", "in=rand[300]+1", "out=out[256]", "--grid", 1]

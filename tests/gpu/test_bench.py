@@ -4,9 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from harness import EXAMPLES, ROOT, rules
+from harness import EXAMPLES, KERNELS, picks, rules
 
-KERNELS = ROOT / "tests" / "kernels"
 COPY = [KERNELS / "faults.cu", "in=rand[n]", "out=out[n]", "n=100000", "--threads", "n+1"]
 ARGUMENTS = KERNELS / "arguments.cu"
 
@@ -43,7 +42,7 @@ def test_each_flaw_is_found_in_its_own_kernel(plain):
         "reads_beyond": ("nan-output", "out[99999]"),
         "reads_the_clock": ("nondeterministic", "out"),
     }
-    words = [word for name in ["copy", *flawed] for word in ("-k", name)]
+    words = picks(["copy", *flawed])
     tables = plain.tables("bench", *COPY, *words, code=1)
     assert {(f["subject"], f["rule"]) for f in tables["findings"]} == {
         (k, v[0]) for k, v in flawed.items()
@@ -57,7 +56,7 @@ def test_each_flaw_is_found_in_its_own_kernel(plain):
 
 def test_a_reference_passes_rounding_and_nothing_more(plain):
     good, bad = ["copy_backwards", "rounds_twice"], ["one_is_off", "skips_last", "reads_beyond"]
-    words = [word for name in good + bad for word in ("-k", name)]
+    words = picks(good + bad)
     rows = by_kernel(plain.tables("bench", *COPY, *words, "--ref", "copy<<<n/100,100>>>", code=1))
     assert [rows[name]["check"] for name in good + bad] == ["ok"] * 2 + ["wrong"] * 3
     assert "out[77]" in rows["one_is_off"]["reason"]
@@ -76,7 +75,7 @@ def test_nan_never_passes(plain):
 
 def test_rows_survive_a_fault_a_hang_and_an_illegal_launch(plain):
     names = ["copy", "faults", "hangs", "all_zeros<<<1,2048>>>", "copy_backwards"]
-    words = [word for name in names for word in ("-k", name)]
+    words = picks(names)
     rows = by_kernel(plain.tables("bench", *COPY, *words, "--timeout", "0.3s", code=1))
     assert "illegal memory access" in rows["faults"]["reason"]
     assert "did not end" in rows["hangs"]["reason"]
@@ -129,14 +128,7 @@ def test_each_type_is_filled_and_compared(plain, type_):
 
 
 def test_bytes_that_equal_the_poison_are_not_called_unwritten(plain):
-    words = [
-        KERNELS / "arguments.cu",
-        "-k",
-        "reverse",
-        "in=fill(-0x5a5a5a5b)[n]",
-        "out=out[n+extra]",
-        "n=64",
-    ]
+    words = [ARGUMENTS, "-k", "reverse", "in=fill(-0x5a5a5a5b)[n]", "out=out[n+extra]", "n=64"]
     words += ["--grid", 1, "--smem", "4*n"]
     assert not plain.tables("bench", *words, "extra=0")["findings"]
     assert "64 of the 67" in plain.tables("bench", *words, "extra=3")["findings"][0]["message"]

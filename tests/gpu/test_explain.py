@@ -5,9 +5,9 @@ import math
 import subprocess
 
 import pytest
-from harness import EXAMPLES, PROGRAMS, ROOT, rules
+from harness import EXAMPLES, KERNELS, PROGRAMS, picks, rules
 
-PATTERNS = ROOT / "tests" / "kernels" / "access_patterns.cu"
+PATTERNS = KERNELS / "access_patterns.cu"
 ONE_WARP = ["--grid", 1, "--block", 32]
 
 
@@ -23,7 +23,7 @@ def messages(tables, kernel):
 
 
 def instances(name, strides):
-    return [word for stride in strides for word in ("-k", f"{name}<{stride}>")]
+    return picks(f"{name}<{stride}>" for stride in strides)
 
 
 def test_the_tile_layouts_with_and_without_their_slips(plain):
@@ -73,8 +73,8 @@ def test_the_matrix_sum_moves_three_matrices(plain):
 
 def test_a_stride_conflicts_by_its_common_factor_with_32(plain):
     strides = range(1, 34)
-    picks = instances("shared_stride", strides)
-    tables = plain.tables("explain", PATTERNS, *picks, "out=out[32]", *ONE_WARP)
+    words = instances("shared_stride", strides)
+    tables = plain.tables("explain", PATTERNS, *words, "out=out[32]", *ONE_WARP)
     for stride in strides:
         kernel, ways = f"<{stride}>", math.gcd(stride, 32)
         for comment in ("// strided store", "// strided load"):
@@ -87,8 +87,8 @@ def test_a_stride_conflicts_by_its_common_factor_with_32(plain):
 
 def test_strided_global_loads_take_exact_sectors(plain):
     strides = [1, 2, 3, 4, 8, 33]
-    picks = instances("global_stride", strides)
-    tables = plain.tables("explain", PATTERNS, *picks, "in=rand[2048]", "out=out[32]", *ONE_WARP)
+    words = instances("global_stride", strides)
+    tables = plain.tables("explain", PATTERNS, *words, "in=rand[2048]", "out=out[32]", *ONE_WARP)
     for stride in strides:
         kernel = f"<{stride}>"
         load = line_of(tables, kernel, "// global load")

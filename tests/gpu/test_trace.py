@@ -3,13 +3,11 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, counts, rules
+from harness import FRAMEWORKS, PROGRAMS, counts, rules
 
 KNOWN = PROGRAMS / "known_counts"
-FRAMEWORKS = [sys.executable, Path(__file__).parent / "programs" / "frameworks.py"]
 
 
 def traced(gpulap, *words, **options):

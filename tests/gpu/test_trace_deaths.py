@@ -2,12 +2,10 @@
 
 import os
 import signal
-import sys
 import time
-from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, counts, rules
+from harness import FRAMEWORKS, PROGRAMS, counts, rules
 
 DIE = [PROGRAMS / "known_counts", "die"]
 
@@ -78,8 +76,7 @@ def test_signal_amid_launches(plain, attempt):
 
 def test_python_after_ctrl_c(plain):
     pytest.importorskip("torch")
-    script = Path(__file__).parent / "programs" / "frameworks.py"
-    process, _ = start(plain, sys.executable, script, "interrupted")
+    process, _ = start(plain, *FRAMEWORKS, "interrupted")
     process.send_signal(signal.SIGINT)
     assert process.wait(20) == 130
     tables = plain.tables("report", "run.gpulap")

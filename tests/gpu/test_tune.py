@@ -3,9 +3,9 @@
 import signal
 import time
 
-from harness import EXAMPLES, PROGRAMS, ROOT, rules
+from harness import EXAMPLES, KERNELS, PROGRAMS, rules
 
-TUNABLE = ROOT / "tests" / "kernels" / "tunable.cu"
+TUNABLE = KERNELS / "tunable.cu"
 SUM = [
     EXAMPLES / "matrix_sum.cu",
     "N=2048",
@@ -211,7 +211,7 @@ def test_a_configuration_that_hangs_is_a_row(plain):
 
 def test_several_kernels_and_sizes_against_a_reference(plain):
     words = [
-        TUNABLE.with_name("faults.cu"),
+        KERNELS / "faults.cu",
         "in=rand[n]",
         "out=out[n]",
         "--threads",
@@ -229,7 +229,7 @@ def test_several_kernels_and_sizes_against_a_reference(plain):
 
 def test_each_type_is_a_problem_of_its_own(plain):
     words = [
-        TUNABLE.with_name("arguments.cu"),
+        KERNELS / "arguments.cu",
         "-k",
         "twice<T>",
         "n=1<<20",
