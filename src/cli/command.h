@@ -15,8 +15,7 @@ struct command {
     const char *examples;
     const struct option_group *groups[MAX_OPTION_GROUPS + 1];
     bool program_follows; // even without `--`
-    // Returns the exit code. If that is not 0, main prints the failure message, should there be
-    // one.
+    // Returns the exit code. If that is not 0, main prints any failure message.
     int (*run)(const struct operands *operands);
 };
 

@@ -5,8 +5,7 @@
 
 struct comparison {
     size_t compared; // figures that both results have
-    // By how much the worst `slower` change is slower, as a fraction; 0 if none is. It is the first
-    // row.
+    // By how much the first row, the worst change, is `slower`, as a fraction; 0 if none is.
     double worst_slowdown;
 };
 

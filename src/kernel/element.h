@@ -1,5 +1,4 @@
-// The types that a buffer's elements and a kernel's scalars can have. Device code includes this
-// too.
+// The types of a buffer's elements and a kernel's scalars. Device code includes this too.
 #pragma once
 
 #include <stdbool.h>

@@ -18,8 +18,7 @@ static const double LOSING_RATIO = 1.05;
 static const double PRIMING_LIMIT_NS = 10e6;
 static const int64_t GATE_SLACK_NS = 20 * MILLISECOND_NS, THROTTLE_PERIOD_NS = 10 * MILLISECOND_NS;
 
-// An empty kernel's sample takes this long only if it had to wait for another process's turn to
-// end.
+// An empty kernel's sample takes this long only if it had to wait out another process's turn.
 static const int64_t DELAYED_NS = MILLISECOND_NS;
 
 struct engine {

@@ -1,5 +1,4 @@
-// The rate of copies against their size, as a program sees it: from the call to the end of its
-// wait.
+// The rate of copies against their size, from the call to the end of its wait.
 #include "gpu/nvml.h"
 #include "probe/probe.h"
 

@@ -186,8 +186,7 @@ static void describe(const struct builder *builder, struct slot *slot) {
     const struct entry *entry = builder->entry;
     AUTO_FREE char *name = entry->pattern ? pattern_resolve(&scope, entry->pattern)
                                           : name_without_signature(entry->name);
-    // Of a program's kernel only the instance is known, which its edited file may not make by
-    // itself.
+    // Of a program's kernel only the instance is known, which its edited file may not make.
     bool instance = names_instance(name) && (entry->pattern || builder->sweep->request.program);
     slot->variant.instance = instance ? xstrdup(name) : NULL;
 }

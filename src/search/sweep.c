@@ -73,8 +73,7 @@ static bool may_be_parameter(const struct sweep *sweep, const char *name) {
     return starts_with(name, "arg") || source_use(&sweep->source, outer) >= NAME_DECLARED;
 }
 
-// A tuner may vary a kernel's scalars, as it does any other setting. For bench they are the
-// problem.
+// A tuner may vary a kernel's scalars, like any other setting. For bench they are the problem.
 static void find_uses(struct sweep *sweep, const struct session_options *options,
                       struct uses *uses) {
     const struct subject_request *request = &sweep->request;
