@@ -70,6 +70,10 @@ int new_file_write(const char *path, bool replace, file_writer *write, void *arg
     int descriptor = open_temporary(path, target, temporary);
     if (descriptor < 0)
         return cannot_write(path);
+    // A file that was private stays so when it is replaced.
+    struct stat info;
+    if (stat(target, &info) == 0)
+        fchmod(descriptor, info.st_mode & ACCESSPERMS);
     int status = write_and_close(fdopen(descriptor, "w"), path, write, argument);
     // Claiming the name first is atomic on every file system, unlike link() and renameat2().
     if (!status && !replace && close(open(target, O_WRONLY | O_CREAT | O_EXCL, 0666)) != 0)

@@ -42,12 +42,22 @@ static const struct option_spec sweeping[] = {
 const struct option_group measure_options = OPTION_GROUP("Measuring", measuring);
 const struct option_group sweep_options = OPTION_GROUP("Sweeping", sweeping);
 
+static int check_benchmark_path(void) {
+    if (!benchmark_path)
+        return STATUS_OK;
+    const char *others[][2] = {{"-o", output.save_path}, {"--log-file", output.log_file}};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (others[i][1] && same_text(others[i][1], benchmark_path) && !is_stream(benchmark_path))
+            return fail(STATUS_INPUT, "%s and --benchmark-out both name %s", others[i][0],
+                        benchmark_path);
+    return new_file_check(benchmark_path, output.force);
+}
+
 int session_command(const char *command, const struct operands *operands) {
     const struct subject_request *typed;
     TRY(subject_request_from(operands, &typed));
     TRY(output_check(SESSION_TABLES));
-    if (benchmark_path)
-        TRY(new_file_check(benchmark_path, output.force));
+    TRY(check_benchmark_path());
     struct subject_request request = *typed;
     request.command = command;
     request.reference = reference;

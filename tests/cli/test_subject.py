@@ -154,3 +154,16 @@ def test_a_template_whose_first_instance_is_refused(plain):
     rows = {row["kernel"]: row for row in plain.tables("tune", *words, *DRY)["timings"]}
     assert "unlucky" in rows["bowl<7>"]["reason"]
     assert rows["bowl<1>"]["registers"] and rows["bowl<4>"]["registers"]
+
+
+@pytest.mark.parametrize("option", ["-o", "--log-file"])
+def test_two_outputs_may_not_share_a_file(gpulap, option):
+    words = [*FILTER, *DRY, "-f", option, "twice.json", "--benchmark-out", "twice.json"]
+    assert "both name" in gpulap("bench", *words, code=2).stderr
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(gpulap, tmp_path):
+    path = tmp_path / "private.json"
+    path.touch(0o600)
+    gpulap("bench", *FILTER, *DRY, "-f", "-o", path)
+    assert path.stat().st_size and path.stat().st_mode & 0o777 == 0o600
