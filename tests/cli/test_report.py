@@ -167,3 +167,13 @@ def test_a_cut_file_opens_as_far_as_it_is_good(gpulap):
     (gpulap.folder / "cut").write_bytes(whole[:-30])
     tables = gpulap.tables("report", "cut")
     assert counts(tables)["tick"] == 100 and "incomplete-trace" in rules(tables)
+
+
+@pytest.mark.parametrize("name", ["bench", "tune"])
+def test_results_of_the_first_format_open_whole(gpulap, name):
+    saved = json.loads((DATA / f"{name}.json").read_text())
+    opened = gpulap.result("report", DATA / f"{name}.json")
+    assert opened["context"] == saved["context"]
+    for table_name, rows in saved["tables"].items():
+        for row, again in zip(rows, opened["tables"][table_name], strict=True):
+            assert row.items() <= again.items()
