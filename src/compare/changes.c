@@ -161,6 +161,8 @@ int results_compare(const struct result *base, const struct result *new, struct 
     FOR_EACH (change, changes) {
         write_change(table, change);
         comparison->compared += isfinite(change->ratio);
+        comparison->broken += change->base && change->new &&isfinite(change->base->value) &&
+                              change->new->remark &&is_one_of(change->new->remark, "wrong failed");
         if (change->verdict == SLOWER)
             comparison->worst_slowdown = fmax(comparison->worst_slowdown, change->slowdown - 1);
     }

@@ -7,6 +7,7 @@ struct comparison {
     size_t compared; // figures that both results have
     // By how much the first row, the worst change, is `slower`, as a fraction; 0 if none is.
     double worst_slowdown;
+    size_t broken; // kernels that had a time, and are now wrong or have failed
 };
 
 // Adds `summary` and `changes` to `out`. Fails if the two are not of one kind.

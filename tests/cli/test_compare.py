@@ -50,6 +50,14 @@ def test_added_removed_and_wrong_rows_have_no_ratio(gpulap):
     }
 
 
+def test_the_gate_stops_a_kernel_that_has_broken(gpulap):
+    good = save(gpulap, "good.json", [timing("a", 1e4), timing("b", 1e4)])
+    bad = save(gpulap, "bad.json", [timing("a", 1e4), timing("b", 10, check="wrong")])
+    assert "wrong or failed" in gpulap("compare", good, bad, "--fail-slower=3%", code=1).stderr
+    for base, new in (bad, bad), (bad, good):
+        gpulap("compare", base, new, "--fail-slower=3%", code=0)
+
+
 def test_the_shape_is_part_of_a_name_only_where_it_must_be(gpulap):
     base = [timing("one", 1e5), timing("two", 1e5), timing("two", 3e5, block="64,1,1")]
     new = [timing("one", 5e4, block="8,8,1"), timing("two", 3e5, block="64,1,1")]

@@ -11,7 +11,7 @@ static const char *fail_slower;
 
 static const struct option_spec options[] = {
     {"fail-slower", 0, OPTION_TEXT, &fail_slower, "PERCENT",
-     "Exit with 1 if a change is `slower` by more than this, as in 3%"},
+     "Exit with 1 if a change is `slower` by more than this, as in 3%, or a kernel has broken"},
 };
 
 // A bare 0.03 or 3 could mean either, and a gate that guessed wrong would pass everything.
@@ -26,6 +26,10 @@ static int read_limit(double *fraction) {
 }
 
 static int apply_limit(const struct result *result, struct comparison comparison, double limit) {
+    if (comparison.broken)
+        return fail(STATUS_SUBJECT,
+                    "%zu of the kernels that worked in the base %s wrong or failed now",
+                    comparison.broken, comparison.broken == 1 ? "is" : "are");
     if (!comparison.compared)
         return fail(STATUS_INPUT, "the two results have no figure in common, so --fail-slower has "
                                   "nothing to check");
