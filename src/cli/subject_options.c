@@ -90,3 +90,7 @@ int subject_request_from(const struct operands *operands, const struct subject_r
     *request = &typed;
     return STATUS_OK;
 }
+
+int subject_device(void) {
+    return (int)typed.device;
+}

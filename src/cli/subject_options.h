@@ -13,3 +13,5 @@ extern const struct option_group program_options;
 
 // The request that those options and the operands make. It lasts until the process ends.
 int subject_request_from(const struct operands *operands, const struct subject_request **request);
+// What --device chose, for a command line that has no subject.
+int subject_device(void);

@@ -19,7 +19,7 @@ static int start_context(struct prober *prober, int device_number) {
     int count;
     TRY_CU(cuDeviceGetCount, &count);
     if (device_number >= count)
-        return fail(STATUS_INPUT, "there is no GPU %d: this machine shows %d", device_number,
+        return fail(STATUS_NO_GPU, "there is no GPU %d; this machine shows %d", device_number,
                     count);
     TRY_CU(cuDeviceGet, &prober->device, device_number);
     begin_ns = now_ns();

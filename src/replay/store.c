@@ -18,9 +18,16 @@ static uint64_t read_number(const char *path, const char *key, uint64_t scale) {
 // Going past a container's limit or the limit on a file's size would kill the program.
 static uint64_t room_bytes(void) {
     uint64_t machine = read_number("/proc/meminfo", "MemAvailable:", 1024);
-    uint64_t limit = read_number("/sys/fs/cgroup/memory.max", "", 1), used = 0;
-    for (const char *const *key = (const char *[]){"anon ", "shmem ", NULL}; *key; key++) {
-        uint64_t bytes = read_number("/sys/fs/cgroup/memory.stat", *key, 1);
+    // A container has the files of one version of cgroups or the other.
+    uint64_t limit = MIN(read_number("/sys/fs/cgroup/memory.max", "", 1),
+                         read_number("/sys/fs/cgroup/memory/memory.limit_in_bytes", "", 1));
+    static const char *const uses[][2] = {{"/sys/fs/cgroup/memory.stat", "anon "},
+                                          {"/sys/fs/cgroup/memory.stat", "shmem "},
+                                          {"/sys/fs/cgroup/memory/memory.stat", "total_rss "},
+                                          {"/sys/fs/cgroup/memory/memory.stat", "total_shmem "}};
+    uint64_t used = 0;
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        uint64_t bytes = read_number(uses[i][0], uses[i][1], 1);
         used += bytes == UINT64_MAX ? 0 : bytes;
     }
     struct rlimit file_size;

@@ -31,7 +31,7 @@ static const struct option_group counter_options = OPTION_GROUP("Counters", spec
 static int list_metrics(const struct operands *operands) {
     TRY(output_check("metric_names"));
     AUTO_FREE char *own_chip = NULL;
-    if (!chip && gather_chip_name(0, &own_chip))
+    if (!chip && gather_chip_name(subject_device(), &own_chip))
         return fail(STATUS_NO_GPU, "%s; or name a chip with --chip", failure_message());
     AUTO_CATALOGUE struct catalogue catalogue = {0};
     AUTO_RESULT struct result result = {0};
