@@ -63,6 +63,12 @@ void text_write(FILE *out, const char *text, enum escape escape) {
 }
 
 char *text_escape(const char *text, enum escape escape) {
+    // Nearly all names are plain, and a stream costs more than all else that is done with one.
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~')
+        end++;
+    if (!*end)
+        return strdup(text);
     char *copy = NULL;
     size_t bytes;
     FILE *out = open_memstream(&copy, &bytes);
