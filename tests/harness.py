@@ -10,6 +10,15 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 EXAMPLES = ROOT / "examples"
 KERNELS = ROOT / "tests" / "kernels"
+TRANSPOSE = [
+    KERNELS / "tunable.cu",
+    "-k",
+    "transpose",
+    "n=1024",
+    "in=rand[n*n]",
+    "--threads",
+    "n,n",
+]
 FRAMEWORKS = [sys.executable, ROOT / "tests" / "gpu" / "programs" / "frameworks.py"]
 _NAMED = os.environ.get("GPULAP_BUILDS", f"{ROOT}/build/release:{ROOT}/build/sanitized")
 BUILDS = [Path(folder).resolve() for folder in _NAMED.split(":")]

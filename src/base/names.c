@@ -56,6 +56,11 @@ static const char *without_namespaces(const char *name) {
     return last;
 }
 
+char *name_alone(const char *name) {
+    AUTO_FREE char *bare = name_without_signature(name);
+    return copy_until(without_namespaces(bare), "<");
+}
+
 // Removes each "scope::", inside template arguments too.
 static void erase_namespaces(char *name) {
     static const char anonymous[] = "(anonymous namespace)::";

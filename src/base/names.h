@@ -10,6 +10,9 @@ char *name_demangle(const char *symbol);
 // "void ns::f<4>(int)" becomes "ns::f<4>".
 char *name_without_signature(const char *name);
 
+// The same becomes "f".
+char *name_alone(const char *name);
+
 // Drops parameters, then inner template arguments, then namespaces, then the tail, until the name
 // fits in `width` columns.
 char *name_shorten(const char *name, int width);

@@ -1,5 +1,6 @@
 #include "base/new_file.h"
 
+#include "base/paths.h"
 #include "base/status.h"
 #include "base/util.h"
 
@@ -36,9 +37,9 @@ static int open_temporary(const char *path, char target[PATH_MAX], char temporar
 int new_file_check(const char *path, bool replace) {
     if (is_stream(path))
         return STATUS_OK;
-    struct stat info;
-    if (ends_with(path, "/") || (stat(path, &info) == 0 && S_ISDIR(info.st_mode)))
+    if (ends_with(path, "/") || path_is_folder(path))
         return errno = EISDIR, cannot_write(path);
+    struct stat info;
     if (lstat(path, &info) == 0) {
         if (!replace)
             return errno = EEXIST, cannot_write(path);

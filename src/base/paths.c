@@ -49,3 +49,14 @@ char *path_in_install(const char *relative) {
     char *path;
     return prefix && asprintf(&path, "%s/%s", prefix, relative) >= 0 ? path : NULL;
 }
+
+bool path_is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool paths_are_one_file(const char *first, const char *second) {
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}

@@ -1,5 +1,7 @@
-// Where programs and gpulap's own files are. Each function returns a copy that the caller frees.
+// Where programs and gpulap's own files are. A returned path is a copy that the caller frees.
 #pragma once
+
+#include <stdbool.h>
 
 // The file that a shell would run for `name`; NULL, with errno set, if there is none.
 char *path_of_program(const char *name);
@@ -9,3 +11,7 @@ char *path_folder(const char *path, int levels);
 
 // A file under the prefix that holds bin/gpulap, so that a copied folder works.
 char *path_in_install(const char *relative);
+
+bool path_is_folder(const char *path);
+// Whether both exist, and lead to one file.
+bool paths_are_one_file(const char *first, const char *second);

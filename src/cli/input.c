@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "base/paths.h"
 #include "base/status.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
@@ -11,7 +12,6 @@
 #include "trace/sqlite_load.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 static struct filter filter = {.device = -1};
 
@@ -36,11 +36,6 @@ int filter_options_check(void) {
     return STATUS_OK;
 }
 
-static bool is_folder(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 static int read_result(FILE *in, const char *path, bool alone, struct input *input) {
     TRY(result_load(in, path, &input->result));
     if (!alone)
@@ -54,14 +49,14 @@ static int read_result(FILE *in, const char *path, bool alone, struct input *inp
 
 // The first byte tells the kinds apart, so a pipe can be read too.
 static int read_path(const char *path, bool alone, struct input *input) {
-    if (is_folder(path))
+    if (path_is_folder(path))
         return trace_load_spool(&input->trace, path);
     AUTO_CLOSE FILE *in = fopen(path, "re");
     if (!in)
         return fail(STATUS_INPUT, "cannot read %s: %s", path, strerror(errno));
     AUTO_FREE char *spool = concat(path, SPOOL_SUFFIX, NULL);
     int first = ungetc(getc(in), in);
-    if (first == EOF && is_folder(spool))
+    if (first == EOF && path_is_folder(spool))
         return trace_load_spool(&input->trace, spool);
     if (first == EOF && !ends_with(path, ".gpulap"))
         return fail(STATUS_INPUT, "%s is empty", path);
@@ -70,7 +65,7 @@ static int read_path(const char *path, bool alone, struct input *input) {
                     "%s is empty; if it stands for a trace that never finished, the "
                     "folder %s must be beside it",
                     path, spool);
-    if (is_folder(spool))
+    if (path_is_folder(spool))
         notice("%s holds a later run that has not finished; name that folder to read it", spool);
     if (first == (unsigned char)TRACE_MAGIC[0])
         return trace_load_file(&input->trace, in, path);
@@ -88,9 +83,8 @@ static int read_path(const char *path, bool alone, struct input *input) {
 
 // Overlapping globs name a file twice, which must not count its work twice.
 static bool was_named_before(char *const *paths, size_t index) {
-    struct stat this, that;
-    for (size_t i = 0; i < index && stat(paths[index], &this) == 0; i++)
-        if (stat(paths[i], &that) == 0 && this.st_dev == that.st_dev && this.st_ino == that.st_ino)
+    for (size_t i = 0; i < index; i++)
+        if (paths_are_one_file(paths[i], paths[index]))
             return true;
     return false;
 }

@@ -54,10 +54,16 @@ int output_check_tables(const char *known) {
     return STATUS_OK;
 }
 
+int output_check_apart(const char *option, const char *path, const char *other_option,
+                       const char *other_path) {
+    if (path && other_path && same_text(path, other_path))
+        return fail(STATUS_INPUT, "%s and %s both name %s", option, other_option, path);
+    return STATUS_OK;
+}
+
 int output_check(const char *known) {
     TRY(output_check_tables(known));
-    if (output.save_path && output.log_file && same_text(output.save_path, output.log_file))
-        return fail(STATUS_INPUT, "-o and --log-file both name %s", output.log_file);
+    TRY(output_check_apart("-o", output.save_path, "--log-file", output.log_file));
     if (output.save_path)
         TRY(new_file_check(output.save_path, output.force));
     return output.log_file ? new_file_check(output.log_file, output.force) : STATUS_OK;

@@ -24,6 +24,10 @@ extern const struct option_group print_options, save_options;
 int output_check(const char *known);
 int output_check_tables(const char *known);
 
+// Refuses two options that name one path. Either path may be NULL.
+int output_check_apart(const char *option, const char *path, const char *other_option,
+                       const char *other_path);
+
 // The names that the user picked, separated by spaces; NULL if none. The caller frees them.
 char *output_picked(void);
 

@@ -182,8 +182,7 @@ int record_program(const struct operands *operands) {
     AUTO_FREE char *path = NULL;
     if (recording.output) {
         TRY(trace_path_expand(recording.output, &path));
-        if (output.log_file && same_text(path, output.log_file))
-            return fail(STATUS_INPUT, "-o and --log-file both name %s", path);
+        TRY(output_check_apart("-o", path, "--log-file", output.log_file));
         TRY(new_file_check(path, output.force));
     }
     AUTO_PROGRAM struct program program = {0};

@@ -45,11 +45,10 @@ const struct option_group sweep_options = OPTION_GROUP("Sweeping", sweeping);
 static int check_benchmark_path(void) {
     if (!benchmark_path)
         return STATUS_OK;
-    const char *others[][2] = {{"-o", output.save_path}, {"--log-file", output.log_file}};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (others[i][1] && same_text(others[i][1], benchmark_path) && !is_stream(benchmark_path))
-            return fail(STATUS_INPUT, "%s and --benchmark-out both name %s", others[i][0],
-                        benchmark_path);
+    if (!is_stream(benchmark_path)) {
+        TRY(output_check_apart("-o", output.save_path, "--benchmark-out", benchmark_path));
+        TRY(output_check_apart("--log-file", output.log_file, "--benchmark-out", benchmark_path));
+    }
     return new_file_check(benchmark_path, output.force);
 }
 

@@ -87,19 +87,6 @@ static void write_processes(struct writer *writer) {
     }
 }
 
-// "void ns::f<4>(int)" becomes "f".
-static char *short_name(const char *label) {
-    AUTO_FREE char *name = name_without_signature(label);
-    const char *base = name;
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        depth += (*at == '<') - (*at == '>');
-        if (!depth && starts_with(at, "::"))
-            base = at + 2;
-    }
-    return xstrndup(base, strcspn(base, "<"));
-}
-
 static struct cell global_tid(const struct writer *writer, const struct site *site) {
     return integer_cell(writer->global_pids[site->process] | (site->thread_id & ID_MASK));
 }
@@ -119,7 +106,7 @@ static void describe_site(struct writer *writer, const struct site *site) {
               known_cell(trace->processes[site->process].pid), integer_cell(process));
     if (site->kind == SITE_KERNEL &&
         is_new(&writer->short_names, site->label, writer->string_count)) {
-        AUTO_FREE char *name = short_name(label);
+        AUTO_FREE char *name = name_alone(label);
         add_string(writer, name);
     }
     if (site->kind == SITE_COPY && is_new(&writer->copy_kinds, site->copy, 0)) {

@@ -122,11 +122,9 @@ struct tracks tracks_of(const struct trace *trace) {
 void tracks_clear(struct tracks *tracks) {
     FOR_EACH (track, tracks->list)
         free(track->name);
-    FOR_EACH (name, tracks->process_names)
-        free(*name);
     arrfree(tracks->list);
     arrfree(tracks->track_of_site);
-    arrfree(tracks->process_names);
+    names_clear(&tracks->process_names);
     arrfree(tracks->pids);
     arrfree(tracks->earlier_work);
 }

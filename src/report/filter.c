@@ -16,8 +16,7 @@ static void drop(struct span *span) {
 }
 
 static void sweep(struct trace *trace) {
-    struct span **lists[] = {&trace->calls, &trace->os_calls, &trace->work, &trace->ranges,
-                             &trace->marks};
+    struct span **lists[] = SPAN_LISTS(trace);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         size_t kept = 0;
         FOR_EACH (span, *lists[i])
@@ -173,10 +172,9 @@ static void keep_plainly(const struct filter *filter, const bool *processes, str
             drop(&trace->calls[call_of(trace, work) - trace->calls]);
     }
     int64_t to_ns = filter->to_ns ? filter->to_ns : INT64_MAX;
-    struct span *lists[] = {trace->calls, trace->os_calls, trace->work, trace->ranges,
-                            trace->marks};
+    struct span **lists[] = SPAN_LISTS(trace);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        FOR_EACH (span, lists[i])
+        FOR_EACH (span, *lists[i])
             if (span->site != NO_INDEX &&
                 (span->start_ns < filter->from_ns || span->start_ns >= to_ns ||
                  (filter->processes && !processes[site_of(trace, span)->process])))

@@ -63,16 +63,16 @@ void trace_link(struct trace *trace) {
 
 void trace_finish(struct trace *trace) {
     trace_intern(trace, "");
-    struct span *lists[] = {trace->calls, trace->os_calls, trace->work, trace->ranges,
-                            trace->marks};
+    struct span **lists[] = SPAN_LISTS(trace);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        spans_sort(lists[i], arrlenu(lists[i]));
-        if (arrlen(lists[i]))
-            trace_add_run(trace, lists[i][0].start_ns, lists[i][0].end_ns);
+        struct span *spans = *lists[i];
+        spans_sort(spans, arrlenu(spans));
+        if (arrlen(spans))
+            trace_add_run(trace, spans[0].start_ns, spans[0].end_ns);
     }
     int64_t origin_ns = trace->start_ns;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        FOR_EACH (span, lists[i]) {
+        FOR_EACH (span, *lists[i]) {
             trace->end_ns = MAX(trace->end_ns, span->end_ns);
             span->start_ns -= origin_ns;
             span->end_ns -= origin_ns;

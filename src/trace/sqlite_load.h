@@ -3,7 +3,5 @@
 
 #include "trace/trace.h"
 
-#define SQLITE_MAGIC "SQLite format 3"
-
 // Adds one run to a trace. The caller then calls trace_finish(), or only trace_clear() on failure.
 int trace_load_sqlite(struct trace *trace, const char *path);

@@ -12,11 +12,9 @@ void trace_clear(struct trace *trace) {
     arrfree(trace->threads);
     arrfree(trace->gpus);
     arrfree(trace->sites);
-    arrfree(trace->calls);
-    arrfree(trace->os_calls);
-    arrfree(trace->work);
-    arrfree(trace->ranges);
-    arrfree(trace->marks);
+    struct span **lists[] = SPAN_LISTS(trace);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        arrfree(*lists[i]);
     arrfree(trace->call_of_work);
     arrfree(trace->work_of_call);
     arrfree(trace->damage);

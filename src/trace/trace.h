@@ -65,6 +65,10 @@ struct trace {
     } * thread_index;
 };
 
+// Initialises an array of pointers to all of a trace's lists of spans.
+#define SPAN_LISTS(trace)                                                                          \
+    { &(trace)->calls, &(trace)->os_calls, &(trace)->work, &(trace)->ranges, &(trace)->marks }
+
 #define AUTO_TRACE __attribute__((cleanup(trace_clear)))
 
 // A trace starts as all zeros.

@@ -4,21 +4,12 @@ import shlex
 
 import numpy as np
 import pytest
-from harness import HAS_GPU, KERNELS, rules
+from harness import HAS_GPU, KERNELS, TRANSPOSE, rules
 
 ARGUMENTS, TUNABLE = KERNELS / "arguments.cu", KERNELS / "tunable.cu"
 DRY = ["--dry-run", "--arch", "sm_90"]
 FILTER = [ARGUMENTS, "-k", "filter", "in=rand[300]+1", "out=out[256]", "--grid", 1]
-TRANSPOSE = [
-    TUNABLE,
-    "-k",
-    "transpose",
-    "n=1024",
-    "in=rand[n*n]",
-    "out=out[n*n]",
-    "--threads",
-    "n,n",
-]
+TRANSPOSE_TO_OUT = [*TRANSPOSE, "out=out[n*n]"]
 
 
 @pytest.fixture
@@ -98,14 +89,14 @@ def test_without_a_gpu(gpulap, command):
 
 def test_values_that_have_no_effect_are_pointed_out(gpulap):
     assert "taps holds zeros" in gpulap("bench", *FILTER, *DRY).stdout
-    assert "-D PADDING=0 does" in gpulap("bench", *TRANSPOSE, "PADDING=0", *DRY).stdout
+    assert "-D PADDING=0 does" in gpulap("bench", *TRANSPOSE_TO_OUT, "PADDING=0", *DRY).stdout
 
 
 def test_launch_parameters_and_sizes_are_swept(gpulap):
     sweeps = ["--sweep", "block.x=8:32:*2", "--sweep", "block.y=4,8", "--sweep", "n=64,128"]
-    rows = gpulap.tables("tune", *TRANSPOSE, *sweeps, "--where", "block.x * block.y == 64", *DRY)[
-        "timings"
-    ]
+    rows = gpulap.tables(
+        "tune", *TRANSPOSE_TO_OUT, *sweeps, "--where", "block.x * block.y == 64", *DRY
+    )["timings"]
     assert [(row["size"], row["grid"], row["block"]) for row in rows] == [
         ("n=64", "8,8,1", "8,8,1"),
         ("n=64", "4,16,1", "16,4,1"),
@@ -115,7 +106,7 @@ def test_launch_parameters_and_sizes_are_swept(gpulap):
 
 
 def test_default_shapes_cover_the_threads(gpulap):
-    rows = gpulap.tables("tune", *TRANSPOSE, "n=1000", *DRY)["timings"]
+    rows = gpulap.tables("tune", *TRANSPOSE_TO_OUT, "n=1000", *DRY)["timings"]
     assert len({row["block"] for row in rows}) == len(rows) >= 30
     for row in rows:
         for blocks, side in zip(
@@ -126,7 +117,7 @@ def test_default_shapes_cover_the_threads(gpulap):
 
 def test_definitions_are_changed_in_batches_and_a_bad_one_is_a_row(plain):
     words = [
-        *TRANSPOSE,
+        *TRANSPOSE_TO_OUT,
         "--block",
         "TILE,TILE",
         "--sweep",

@@ -3,7 +3,7 @@
 import signal
 import time
 
-from harness import EXAMPLES, KERNELS, PROGRAMS, rules
+from harness import EXAMPLES, KERNELS, PROGRAMS, TRANSPOSE, rules
 
 TUNABLE = KERNELS / "tunable.cu"
 SUM = [
@@ -16,17 +16,7 @@ SUM = [
     "ny=N",
 ]
 SUM += ["--threads", "N,N", "--block", "32,32"]
-TRANSPOSE = [
-    TUNABLE,
-    "-k",
-    "transpose",
-    "n=1024",
-    "in=rand[n*n]",
-    "--threads",
-    "n,n",
-    "--block",
-    "TILE,TILE",
-]
+TRANSPOSE_TILED = [*TRANSPOSE, "--block", "TILE,TILE"]
 BOWL = [TUNABLE, "-k", "bowl<A>", "out=out[256]", "--grid", 1, "--sweep", "A=1:8"]
 
 
@@ -61,20 +51,26 @@ def test_a_grid_stride_kernel_gets_a_grid_that_fills_the_card(plain):
 
 
 def test_a_kernel_that_needs_its_own_shape_keeps_it(plain):
-    assert [row["block"] for row in ranked(plain.tables("tune", *TRANSPOSE, "out=out[n*n]"))] == [
-        "16,16,1"
-    ]
+    assert [
+        row["block"] for row in ranked(plain.tables("tune", *TRANSPOSE_TILED, "out=out[n*n]"))
+    ] == ["16,16,1"]
 
 
 def test_an_output_that_holds_the_answer_already_is_poisoned(plain):
-    words = [*TRANSPOSE, "in=fill(3)[n*n]", "out=rand(3,3.0000001)[n*n]"]
+    words = [*TRANSPOSE_TILED, "in=fill(3)[n*n]", "out=rand(3,3.0000001)[n*n]"]
     rows = ranked(plain.tables("tune", *words))
     assert [(row["block"], row["check"]) for row in rows] == [("16,16,1", "ok")]
 
 
 def test_the_files_own_definitions_are_swept(plain):
     tables = plain.tables(
-        "tune", *TRANSPOSE, "out=out[n*n]", "--sweep", "TILE=8,32,64", "--sweep", "PADDING=0,1"
+        "tune",
+        *TRANSPOSE_TILED,
+        "out=out[n*n]",
+        "--sweep",
+        "TILE=8,32,64",
+        "--sweep",
+        "PADDING=0,1",
     )
     rows = {row["variant"]: row for row in tables["timings"]}
     assert rows["TILE=16 PADDING=1"]["ratio"] == 1

@@ -1,6 +1,7 @@
 // gpulap export: a result in the format that the output's ending names.
 #include "export/export.h"
 #include "base/new_file.h"
+#include "base/paths.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -88,10 +89,8 @@ static int write_job(FILE *out, void *argument) {
 
 // An export holds less than its source, so not even -f may replace that.
 static int check_output(const struct operands *operands, const char *path) {
-    struct stat target, source;
-    for (size_t i = 0; i < operands->count && stat(path, &target) == 0; i++)
-        if (stat(operands->words[i], &source) == 0 && source.st_dev == target.st_dev &&
-            source.st_ino == target.st_ino)
+    for (size_t i = 0; i < operands->count; i++)
+        if (paths_are_one_file(operands->words[i], path))
             return fail(STATUS_INPUT, "%s is one of the inputs; choose another name", path);
     return new_file_check(path, output.force);
 }

@@ -58,7 +58,7 @@ static void write_header(FILE *out, const struct result *result) {
 }
 
 static bool is_among(const struct table *table, const char *names) {
-    return in_word_list(names, table->spec->name, strlen(table->spec->name));
+    return is_one_of(table->spec->name, names);
 }
 
 static void write_body(FILE *out, const struct result *result, bool timeline) {
