@@ -5,33 +5,40 @@
 
 #include <cupti_sass_metrics.h>
 
-static const char *const metric_names[SASS_COUNTS] = {
-    [SASS_SHARED_WAVEFRONTS] = "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared",
-    [SASS_SHARED_IDEAL] = "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared_ideal",
-    [SASS_GLOBAL_SECTORS] = "smsp__sass_sectors_mem_global",
-    [SASS_GLOBAL_IDEAL] = "smsp__sass_sectors_mem_global_ideal",
-    [SASS_SHARED_LOADS] = "smsp__sass_inst_executed_op_shared_ld",
-    [SASS_SHARED_STORES] = "smsp__sass_inst_executed_op_shared_st",
-    [SASS_GLOBAL_LOADS] = "smsp__sass_inst_executed_op_global_ld",
-    [SASS_GLOBAL_STORES] = "smsp__sass_inst_executed_op_global_st",
+static const struct {
+    enum instruction_count count;
+    const char *name;
+    bool optional;
+} metrics[] = {
+    {COUNT_SHARED_WAVEFRONTS, "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared"},
+    {COUNT_SHARED_IDEAL, "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared_ideal"},
+    {COUNT_GLOBAL_SECTORS, "smsp__sass_sectors_mem_global"},
+    {COUNT_GLOBAL_IDEAL, "smsp__sass_sectors_mem_global_ideal"},
+    {COUNT_RUNS, "smsp__sass_inst_executed", .optional = true},
+    {COUNT_LANES, "smsp__sass_thread_inst_executed", .optional = true},
+    {COUNT_LANES_ON, "smsp__sass_thread_inst_executed_pred_on", .optional = true},
+    {COUNT_GLOBAL_LINES, "smsp__sass_l1tex_tags_mem_global", .optional = true},
+    {COUNT_LOCAL_SECTORS, "smsp__sass_sectors_mem_local", .optional = true},
 };
 
-static CUpti_SassMetrics_Config chosen[SASS_COUNTS];
+// Those that this chip has, and what each of them counts.
+static CUpti_SassMetrics_Config chosen[COUNT_OF(metrics)];
+static enum instruction_count chosen_counts[COUNT_OF(metrics)];
 static size_t chosen_count;
 
 int sass_begin(void) {
     char chip[CHIP_NAME_BYTES];
     TRY(counters_start(chip));
 
-    for (; chosen_count < SASS_COUNTS; chosen_count++) {
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         CUPTI_BLOCK(CUpti_SassMetrics_GetProperties_Params, metric, .pChipName = chip,
-                    .pMetricName = metric_names[chosen_count]);
+                    .pMetricName = metrics[i].name);
         CUptiResult result = CUPTI(cuptiSassMetricsGetProperties, &metric);
-        bool optional = chosen_count > SASS_GLOBAL_IDEAL; // it only tells loads from stores
-        if (result && optional)
-            break;
+        if (result && metrics[i].optional)
+            continue;
         TRY(counters_check(result, "cuptiSassMetricsGetProperties"));
         chosen[chosen_count].metricId = metric.metric.metricId;
+        chosen_counts[chosen_count++] = metrics[i].count;
     }
 
     CUdevice device;
@@ -44,23 +51,20 @@ int sass_begin(void) {
     return STATUS_OK;
 }
 
-// Writes the struct, and then its function's name with a NUL.
 static void write_record(FILE *reply, const CUpti_SassMetrics_Data *record, size_t value_count) {
-    struct sass_instruction instruction = {.offset = record->pcOffset};
+    struct instruction_record instruction = {.offset = record->pcOffset};
     bool counted = false;
     for (size_t i = 0; i < value_count; i++) {
         const CUpti_SassMetrics_InstanceValue *value = &record->pInstanceValues[i];
         for (size_t kind = 0; kind < chosen_count; kind++)
             if (value->metricId == chosen[kind].metricId)
-                instruction.counts[kind] += (int64_t)value->value;
+                instruction.counts[chosen_counts[kind]] += (int64_t)value->value;
         if (value->value)
             counted = true;
     }
 
-    if (counted) {
-        fwrite(&instruction, sizeof instruction, 1, reply);
-        fprintf(reply, "%s%c", record->functionName ? record->functionName : "", '\0');
-    }
+    if (counted && record->functionName)
+        record_write(reply, record->functionName, &instruction);
 }
 
 int sass_end(FILE *reply) {
@@ -83,32 +87,4 @@ int sass_end(FILE *reply) {
     for (size_t i = 0; i < count; i++)
         write_record(reply, &records[i], values_each);
     return STATUS_OK;
-}
-
-static int compare_instructions(const void *a, const void *b) {
-    const struct sass_instruction *left = a, *right = b;
-    int functions = strcmp(left->function, right->function);
-    return functions ? functions : COMPARE(left->offset, right->offset);
-}
-
-struct sass_instruction *sass_read(const char *reply, size_t bytes) {
-    AUTO_ARRAY struct sass_instruction *records = NULL;
-    for (size_t at = 0; at + sizeof *records < bytes;) {
-        struct sass_instruction *record =
-            memcpy(arraddnptr(records, 1), reply + at, sizeof *record);
-        record->function = reply + at + sizeof *record;
-        at += sizeof *record + strlen(record->function) + 1;
-    }
-
-    // CUPTI gives each of an instruction's counts in a record of its own.
-    SORT_ARRAY(records, compare_instructions);
-    struct sass_instruction *instructions = NULL;
-    FOR_EACH (record, records) {
-        if (!instructions || compare_instructions(&arrlast(instructions), record) != 0)
-            arrput(instructions, ((struct sass_instruction){.function = record->function,
-                                                            .offset = record->offset}));
-        for (int kind = 0; kind < SASS_COUNTS; kind++)
-            arrlast(instructions).counts[kind] += record->counts[kind];
-    }
-    return instructions;
 }

@@ -2,32 +2,42 @@
 
 #include "base/containers.h"
 #include "base/paths.h"
-#include "explain/access_findings.h"
+#include "explain/explanation.h"
+#include "explain/line_counts.h"
 #include "explain/listing.h"
 #include "table/specs.h"
 
 enum { MAX_GAP_LINES = 4 };
 
+char *annotate_path(const char *path) {
+    if (!path)
+        return NULL;
+    AUTO_FREE char *shown = xstrdup(path);
+    paths_make_relative(shown);
+    // A program may have been built in a folder that is not on this machine.
+    return xstrdup(*shown == '/' ? lbasename(shown) : shown);
+}
+
 static void add_row(struct table *table, const struct explanation *explanation,
                     const struct line_counts *line, const struct listing *file) {
     const struct source_place *place = &line->place;
-    AUTO_FREE char *path = place->file ? xstrdup(place->file) : NULL;
-    if (path)
-        paths_make_relative(path);
-    // A program may have been built in a folder that is not on this machine.
-    const char *shown = path && *path == '/' ? lbasename(path) : path;
+    AUTO_FREE char *shown = annotate_path(place->file);
 
     table_add_row(table, (struct cell[]){
                              text_cell(explanation->kernel),
                              text_cell(shown),
                              known_cell(place->file ? place->line : -1),
-                             integer_cell(line->counts[SASS_SHARED_WAVEFRONTS]),
-                             integer_cell(line->counts[SASS_SHARED_IDEAL]),
-                             integer_cell(line->counts[SASS_GLOBAL_SECTORS]),
-                             integer_cell(line->counts[SASS_GLOBAL_IDEAL]),
-                             known_cell(place->file ? -1 : (int64_t)line->offset),
+                             integer_cell(line->counts[COUNT_SHARED_WAVEFRONTS]),
+                             integer_cell(line->counts[COUNT_SHARED_IDEAL]),
+                             integer_cell(line->counts[COUNT_GLOBAL_SECTORS]),
+                             integer_cell(line->counts[COUNT_GLOBAL_IDEAL]),
+                             known_cell(place->file ? -1 : (int64_t)line->first->offset),
                              text_cell(explanation->entry->variant),
                              text_cell(place->file ? listing_line(file, place->line) : NULL),
+                             null_cell(),
+                             null_cell(),
+                             null_cell(),
+                             null_cell(),
                          });
 }
 
@@ -70,18 +80,9 @@ static void write_rows(const struct explanation *explanation, const struct line_
     }
 }
 
-void annotate_source(struct explanation *explanation, struct result *result) {
-    const struct entry *entry = explanation->entry;
-    struct line_table *table = line_table_read(entry->cubin->image, entry->cubin->image_bytes);
-    struct line_counts *lines = line_counts_list(table, entry->symbol, explanation->instructions);
-
+void annotate_source(const struct explanation *explanation, struct result *result) {
+    if (!explanation->evidence.known_counts)
+        return;
+    AUTO_ARRAY struct line_counts *lines = line_counts_list(&explanation->evidence);
     write_rows(explanation, lines, result);
-    explanation->lacks_lines = lines && !lines[0].place.file;
-
-    struct table *findings = result_table(result, &findings_spec);
-    explanation->conflict = access_findings_add(explanation, lines, SPACE_SHARED, findings);
-    explanation->waste = access_findings_add(explanation, lines, SPACE_GLOBAL, findings);
-
-    arrfree(lines);
-    line_table_free(table);
 }

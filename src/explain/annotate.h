@@ -1,10 +1,12 @@
-// Shows a kernel's source with the memory traffic of each line.
+// Shows a kernel's source with the time and the memory traffic of each line.
 #pragma once
 
 #include "table/result.h"
 
 struct explanation;
 
-// From the counts by instruction: fills `lines` and `source`, adds the findings, and sets the
-// explanation's worst accesses.
-void annotate_source(struct explanation *explanation, struct result *result);
+// Fills `lines`, `source` and `instructions`.
+void annotate_source(const struct explanation *explanation, struct result *result);
+
+// As tables show a source file's path. The caller frees it. Takes NULL.
+char *annotate_path(const char *path);

@@ -10,14 +10,17 @@ enum { MAX_SLOWDOWN = 1000 };
 
 int counter_source_launch(const struct gathering *gathering, const struct explanation *explanation,
                           const struct launch *launch) {
-    int64_t limit_ns =
-        gathering->subject->request.timeout_ns + MAX_SLOWDOWN * (int64_t)explanation->median_ns;
+    int64_t limit_ns = gathering->subject->request.timeout_ns +
+                       MAX_SLOWDOWN * (int64_t)explanation->evidence.median_ns;
     return launch_run(launch, limit_ns);
 }
 
 // One cause, such as a lack of permission, is said once however many kernels it stops.
-void counter_source_note_failure(const struct gathering *gathering,
-                                 const struct explanation *explanation, int status) {
+void counter_source_note_failure(const struct gathering *gathering, struct explanation *explanation,
+                                 int status) {
+    if (!explanation->missing)
+        explanation->missing = xstrdup(failure_message());
+
     AUTO_FREE char *name = name_shorten(explanation->kernel, 60);
     AUTO_FREE char *note = NULL;
     if (status == STATUS_NO_GPU)

@@ -27,6 +27,6 @@ struct counter_source {
 int counter_source_launch(const struct gathering *gathering, const struct explanation *explanation,
                           const struct launch *launch);
 
-// Says in the summary that the last failure left this kernel without counts.
-void counter_source_note_failure(const struct gathering *gathering,
-                                 const struct explanation *explanation, int status);
+// Says in the summary and the verdict that the last failure left this kernel without counts.
+void counter_source_note_failure(const struct gathering *gathering, struct explanation *explanation,
+                                 int status);

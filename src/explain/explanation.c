@@ -1,7 +1,9 @@
 #include "explain/explanation.h"
 
 #include "base/containers.h"
-#include "cubin/occupancy.h"
+#include "explain/annotate.h"
+#include "explain/judge.h"
+#include "explain/verdict.h"
 #include "table/findings.h"
 
 #include <math.h>
@@ -10,25 +12,37 @@ static struct explanation begin_explanation(struct subject *subject, const struc
                                             struct result *result) {
     struct entry *entry = &subject->entries[time->entry];
     entry->shape = time->shape;
-    struct explanation explanation = {
-        .entry = entry, .kernel = time->kernel, .median_ns = time->median_ns, .occupancy = NAN};
+    struct evidence evidence = {.median_ns = time->median_ns,
+                                .shape = time->shape,
+                                .architecture = time->gpu.architecture,
+                                .occupancy.fraction = NAN,
+                                .spill_bytes = -1};
 
     const struct cubin_kernel *code = entry_code(entry);
     if (code) {
         // Code for sm_80 that runs on an sm_86 has the occupancy of the latter.
-        struct occupancy occupancy = occupancy_of(
-            code, time->gpu.architecture, volume(entry->shape.block), entry->shape.shared_bytes);
-        explanation.occupancy = occupancy.fraction;
-        explanation.limiter = occupancy.limiter;
-        kernels_add(result, code, time->gpu.architecture, &entry->shape);
+        evidence.occupancy = occupancy_of(code, evidence.architecture, volume(entry->shape.block),
+                                          entry->shape.shared_bytes);
+        evidence.registers = code->registers;
+        evidence.spill_bytes = code->spill_bytes;
+        evidence_open(&evidence, entry->cubin, entry->symbol);
+        kernels_add(result, code, evidence.architecture, &entry->shape);
     }
-    return explanation;
+    return (struct explanation){.entry = entry, .kernel = time->kernel, .evidence = evidence};
+}
+
+void explanation_report(struct explanation *explanation, const char **metrics,
+                        struct result *result) {
+    AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence);
+    annotate_source(explanation, result);
+    verdict_add(explanation, diagnoses, metrics, result);
 }
 
 void explain_subject(struct subject *subject, const struct entry_time *times,
                      const struct explain_options *options, struct result *result) {
-    const struct table_spec *const own[] = {&explanations_spec, &lines_spec, &source_spec,
-                                            &metrics_spec, &kernels_spec};
+    const struct table_spec *const own[] = {&explanations_spec, &roofline_spec,     &lines_spec,
+                                            &source_spec,       &instructions_spec, &metrics_spec,
+                                            &kernels_spec};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         result_table(result, own[i]);
 
@@ -39,12 +53,9 @@ void explain_subject(struct subject *subject, const struct entry_time *times,
         gather_counts(subject, options, times->gpu.exclusive, explanations, result);
 
     FOR_EACH (explanation, explanations) {
-        if (explanation->reply)
-            annotate_source(explanation, result);
-        verdict_add(explanation, options->metrics, result);
-        arrfree(explanation->instructions);
-        arrfree(explanation->values);
-        free(explanation->reply);
+        explanation_report(explanation, options->metrics, result);
+        evidence_clear(&explanation->evidence);
+        free(explanation->missing);
     }
     findings_sort(result_table(result, &findings_spec));
 }

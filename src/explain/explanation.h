@@ -1,36 +1,18 @@
-// What explain learns about one kernel. gather.h fills it in; annotate.h and verdict.h report it.
+// What explain learns about one kernel. gather.h measures it, judge.h finds the causes of its time,
+// and annotate.h and verdict.h report them.
 #pragma once
 
-#include "counters/sass.h"
-#include "explain/annotate.h"
+#include "explain/diagnosis.h"
 #include "explain/gather.h"
-#include "explain/metrics.h"
-#include "explain/verdict.h"
-#include "gpu/peaks.h"
 #include "measure/timing.h"
 #include "session/session.h"
 #include "table/result.h"
 
-// The bank conflict, or the uncoalesced access, that costs a kernel most.
-struct worst_access {
-    double factor;     // actual traffic over ideal; 0 if there is no such access
-    char location[64]; // "tiles.cu:31", or "offset 0x50"
-};
-
 struct explanation {
     const struct entry *entry;
     const char *kernel; // as `timings` names it
-    double median_ns;
-    struct peaks peaks;
-    double occupancy;
-    const char *limiter;
-
-    char *reply;                           // NULL unless it was counted by instruction
-    struct sass_instruction *instructions; // stb_ds array that points into `reply`
-    struct metric_value *values; // stb_ds array: the usual metrics, then the user's; or NULL
-
-    struct worst_access conflict, waste;
-    bool lacks_lines;
+    struct evidence evidence;
+    char *missing; // why some of the evidence could not be had; or NULL
 };
 
 struct explain_options {
@@ -43,3 +25,7 @@ struct explain_options {
 // they were timed in.
 void explain_subject(struct subject *subject, const struct entry_time *times,
                      const struct explain_options *options, struct result *result);
+
+// The part of that which needs no GPU: adds the rows of one kernel whose evidence is in.
+void explanation_report(struct explanation *explanation, const char **metrics,
+                        struct result *result);

@@ -4,12 +4,10 @@
 #include "table/terms.h"
 
 static const struct {
-    enum sass_count actual, ideal, loads, stores;
+    enum instruction_count actual, ideal;
 } counts_of[MEMORY_SPACES] = {
-    [SPACE_SHARED] = {SASS_SHARED_WAVEFRONTS, SASS_SHARED_IDEAL, SASS_SHARED_LOADS,
-                      SASS_SHARED_STORES},
-    [SPACE_GLOBAL] = {SASS_GLOBAL_SECTORS, SASS_GLOBAL_IDEAL, SASS_GLOBAL_LOADS,
-                      SASS_GLOBAL_STORES},
+    [SPACE_SHARED] = {COUNT_SHARED_WAVEFRONTS, COUNT_SHARED_IDEAL},
+    [SPACE_GLOBAL] = {COUNT_GLOBAL_SECTORS, COUNT_GLOBAL_IDEAL},
 };
 
 int64_t line_counts_traffic(const struct line_counts *line, enum memory_space space) {
@@ -19,7 +17,7 @@ int64_t line_counts_traffic(const struct line_counts *line, enum memory_space sp
 static int compare_lines(const void *a, const void *b) {
     const struct line_counts *left = a, *right = b;
     if (!left->place.file && !right->place.file)
-        return COMPARE(left->offset, right->offset);
+        return COMPARE(left->first, right->first);
     if (!left->place.file || !right->place.file)
         return left->place.file ? -1 : 1;
 
@@ -28,11 +26,9 @@ static int compare_lines(const void *a, const void *b) {
 }
 
 // Excess is found for each instruction, so that a good access on a line does not hide a bad one.
-static struct line_counts counts_of_instruction(const struct sass_instruction *instruction,
-                                                const struct line_table *table) {
-    struct line_counts line = {
-        .place = line_table_find(table, instruction->function, instruction->offset),
-        .offset = instruction->offset};
+struct line_counts line_counts_of(const struct instruction *instruction) {
+    struct line_counts line = {.place = instruction->place, .first = instruction};
+    memcpy(line.charged, instruction->charged, sizeof line.charged);
     memcpy(line.counts, instruction->counts, sizeof line.counts);
 
     for (int space = 0; space < MEMORY_SPACES; space++) {
@@ -43,36 +39,35 @@ static struct line_counts counts_of_instruction(const struct sass_instruction *i
                 .actual = actual,
                 .ideal = ideal,
                 .worst_factor = (double)actual / ideal,
-                .loads = line.counts[counts_of[space].loads] != 0,
-                .stores = line.counts[counts_of[space].stores] != 0,
+                .worst = instruction,
             };
     }
     return line;
 }
 
 static void merge(struct line_counts *into, const struct line_counts *from) {
-    for (int i = 0; i < SASS_COUNTS; i++)
+    into->first = MIN(into->first, from->first);
+    for (int i = 0; i < INSTRUCTION_COUNTS; i++)
         into->counts[i] += from->counts[i];
+    for (int i = 0; i < STALLS; i++)
+        into->charged[i] += from->charged[i];
 
     for (int space = 0; space < MEMORY_SPACES; space++) {
         struct excess_traffic *sum = &into->excess[space];
         const struct excess_traffic *more = &from->excess[space];
         sum->actual += more->actual;
         sum->ideal += more->ideal;
-        sum->worst_factor = MAX(sum->worst_factor, more->worst_factor);
-        sum->loads = sum->loads || more->loads;
-        sum->stores = sum->stores || more->stores;
+        if (more->worst_factor > sum->worst_factor) {
+            sum->worst_factor = more->worst_factor;
+            sum->worst = more->worst;
+        }
     }
 }
 
-struct line_counts *line_counts_list(const struct line_table *table, const char *symbol,
-                                     const struct sass_instruction *instructions) {
+struct line_counts *line_counts_list(const struct evidence *evidence) {
     AUTO_ARRAY struct line_counts *all = NULL;
-    AUTO_ARRAY struct source_place *places = line_table_list(table, symbol);
-    FOR_EACH (place, places)
-        arrput(all, ((struct line_counts){.place = *place}));
-    FOR_EACH (instruction, instructions)
-        arrput(all, counts_of_instruction(instruction, table));
+    FOR_EACH (instruction, evidence->instructions)
+        arrput(all, line_counts_of(instruction));
 
     SORT_ARRAY(all, compare_lines);
     struct line_counts *lines = NULL;

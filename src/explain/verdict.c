@@ -2,8 +2,9 @@
 
 #include "base/containers.h"
 #include "base/string_builder.h"
+#include "explain/annotate.h"
 #include "explain/explanation.h"
-#include "table/specs.h"
+#include "table/findings.h"
 
 #include <math.h>
 
@@ -40,15 +41,15 @@ struct utilisation {
 };
 
 static double metric_of(const struct explanation *explanation, enum usual_metric which) {
-    return explanation->values ? explanation->values[which].value : NAN;
+    return evidence_metric(&explanation->evidence, which);
 }
 
 static struct utilisation usage_of(const struct explanation *explanation) {
-    double seconds = explanation->median_ns / 1e9;
+    double seconds = explanation->evidence.median_ns / 1e9;
     double bytes_per_s = metric_of(explanation, METRIC_DRAM_BYTES) / seconds;
     double fp32 = metric_of(explanation, METRIC_FP32_FLOPS) / seconds;
     double fp64 = metric_of(explanation, METRIC_FP64_FLOPS) / seconds;
-    const struct peaks *peaks = &explanation->peaks;
+    const struct peaks *peaks = &explanation->evidence.peaks;
 
     return (struct utilisation){
         .bytes_per_s = bytes_per_s,
@@ -78,11 +79,6 @@ static enum gpu_unit busiest_unit(const struct utilisation *usage) {
     return busiest;
 }
 
-// If it has one, fixing that is better advice than any general one.
-static bool has_bad_access(const struct explanation *explanation) {
-    return explanation->conflict.factor != 0 || explanation->waste.factor != 0;
-}
-
 // Says what limits the kernel, and gives a word for it; NULL if that is unknown.
 static const char *describe_bound(struct string_builder *verdict,
                                   const struct explanation *explanation,
@@ -91,19 +87,18 @@ static const char *describe_bound(struct string_builder *verdict,
     double percent = 100 * usage->fractions[unit];
     if (usage->fractions[unit] >= BUSY_FRACTION) {
         string_add(verdict, "Limited by %s, at %.0f%% of peak.", units[unit].name, percent);
-        if (!has_bad_access(explanation))
-            string_add(verdict, " To go much faster, %s.", units[unit].fix);
+        string_add(verdict, " To go much faster, %s.", units[unit].fix);
         return units[unit].bound;
     }
 
     uint64_t blocks = volume(explanation->entry->shape.grid);
-    if (blocks < (uint64_t)explanation->peaks.sms) {
+    if (blocks < (uint64_t)explanation->evidence.peaks.sms) {
         string_add(verdict, "Too small a grid: %d block%s for %d SMs, so the rest are idle.",
-                   (int)blocks, plural((int64_t)blocks), explanation->peaks.sms);
+                   (int)blocks, plural((int64_t)blocks), explanation->evidence.peaks.sms);
         return "grid";
     }
 
-    if (explanation->median_ns < SHORT_KERNEL_NS) {
+    if (explanation->evidence.median_ns < SHORT_KERNEL_NS) {
         string_add(verdict, "So short that starting and ending it is much of its time. Give it "
                             "more work, or fuse it with the kernels around it.");
         return "launch";
@@ -126,37 +121,43 @@ static const char *describe_bound(struct string_builder *verdict,
         verdict,
         "No unit is near its peak (the busiest, %s, is at %.0f%%), so it spends much time waiting.",
         units[unit].name, percent);
-    if (explanation->occupancy < LOW_OCCUPANCY)
+    if (explanation->evidence.occupancy.fraction < LOW_OCCUPANCY)
         string_add(verdict,
                    " Its limit on %s allows only %.0f%% occupancy, which hides little waiting.",
-                   explanation->limiter, 100 * explanation->occupancy);
-    else if (!has_bad_access(explanation))
+                   explanation->evidence.occupancy.limiter,
+                   100 * explanation->evidence.occupancy.fraction);
+    else
         string_add(verdict, " Give each thread several independent loads, use fewer barriers and "
                             "atomics, or try other shapes with `gpulap tune`.");
     return "latency";
 }
 
-static void describe_accesses(struct string_builder *verdict,
-                              const struct explanation *explanation) {
-    const struct worst_access *conflict = &explanation->conflict, *waste = &explanation->waste;
-    if (conflict->factor)
-        string_add(verdict, " Fix the %.3g-way bank conflict at %s.", conflict->factor,
-                   conflict->location);
-    if (waste->factor)
-        string_add(verdict, " Coalesce the access at %s, which moves %.3g times what it needs.",
-                   waste->location, waste->factor);
-    if (explanation->instructions && !has_bad_access(explanation))
-        string_add(verdict, " It has no bank conflict or uncoalesced access that matters.");
-    if (explanation->lacks_lines)
-        string_add(verdict, " For source lines instead of offsets, compile with -lineinfo.");
+static void add_finding(const struct explanation *explanation, const struct diagnosis *diagnosis,
+                        struct table *findings) {
+    struct source_place place = diagnosis->at ? diagnosis->at->place : (struct source_place){0};
+    AUTO_FREE char *file = annotate_path(place.file);
+    AUTO_FREE char *message = concat(diagnosis->problem, " ", diagnosis->fix, NULL);
+    bool predicted = !isnan(diagnosis->saving_ns);
+    int64_t saving_ns = predicted ? llround(diagnosis->saving_ns) : COST_UNKNOWN;
+    findings_add_row(findings,
+                     &(struct finding){
+                         .rule = cause_name(diagnosis->cause),
+                         .subject = explanation->kernel,
+                         .message = message,
+                         .file = file,
+                         .line = place.line,
+                         .cost_ns = saving_ns,
+                         .saving_ns = saving_ns,
+                         .whole_ns = predicted ? llround(explanation->evidence.median_ns) : 0,
+                     });
 }
 
 static void write_metrics(const struct explanation *explanation, const char **metrics,
                           struct table *table) {
     for (size_t i = 0; i < arrlenu(metrics); i++) {
         struct metric_value value = {.value = NAN};
-        if (explanation->values)
-            value = explanation->values[USUAL_METRICS + i];
+        if (explanation->evidence.values)
+            value = explanation->evidence.values[USUAL_METRICS + i];
 
         bool whole = value.value == floor(value.value) && fabs(value.value) < 1e15;
         table_add_row(
@@ -168,24 +169,29 @@ static void write_metrics(const struct explanation *explanation, const char **me
     }
 }
 
-void verdict_add(const struct explanation *explanation, const char **metrics,
-                 struct result *result) {
+void verdict_add(const struct explanation *explanation, const struct diagnosis *diagnoses,
+                 const char **metrics, struct result *result) {
     struct utilisation usage = usage_of(explanation);
     AUTO_STRING struct string_builder verdict = {0};
     const char *bound = describe_bound(&verdict, explanation, &usage);
-    describe_accesses(&verdict, explanation);
+    FOR_EACH (diagnosis, diagnoses) {
+        add_finding(explanation, diagnosis, result_table(result, &findings_spec));
+        string_add(&verdict, " %s", diagnosis->problem);
+    }
 
     const struct entry *entry = explanation->entry;
     table_add_row(
         result_table(result, &explanations_spec),
-        (struct cell[]){text_cell(explanation->kernel), text_cell(entry->variant),
-                        real_cell(explanation->median_ns), real_cell(usage.bytes_per_s),
-                        real_cell(usage.fractions[DRAM]), real_cell(usage.flop_per_s),
-                        real_cell(usage.fractions[ARITHMETIC]), real_cell(usage.fractions[TENSOR]),
-                        real_cell(usage.fractions[L2]), real_cell(usage.fractions[L1]),
-                        real_cell(usage.fractions[ISSUE]), real_cell(explanation->occupancy),
-                        real_cell(usage.occupancy), text_cell(explanation->limiter),
-                        text_cell(bound), text_cell(string_text(&verdict))});
+        (struct cell[MAX_COLUMNS]){
+            text_cell(explanation->kernel), text_cell(entry->variant),
+            real_cell(explanation->evidence.median_ns), real_cell(usage.bytes_per_s),
+            real_cell(usage.fractions[DRAM]), real_cell(usage.flop_per_s),
+            real_cell(usage.fractions[ARITHMETIC]), real_cell(usage.fractions[TENSOR]),
+            real_cell(usage.fractions[L2]), real_cell(usage.fractions[L1]),
+            real_cell(usage.fractions[ISSUE]), real_cell(explanation->evidence.occupancy.fraction),
+            real_cell(usage.occupancy), text_cell(explanation->evidence.occupancy.limiter),
+            text_cell(bound), text_cell(string_text(&verdict)),
+            text_cell(cause_name(diagnoses ? diagnoses->cause : SLOW_UNKNOWN))});
     if (metrics)
         write_metrics(explanation, metrics, result_table(result, &metrics_spec));
 }

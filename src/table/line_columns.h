@@ -1,8 +1,12 @@
-// The columns that `lines` and `source` share. A row without line information has an offset.
+// The columns that `lines`, `source` and `instructions` share. A row that is one instruction has an
+// offset.
 #pragma once
 
 #include "table/specs.h"
 
+enum { LINE_COLUMNS = 14 };
+
+// `instructions` has them all, and the others the first LINE_COLUMNS.
 static const struct column line_columns[] = {
     {"kernel", "Kernel", UNIT_NAME},
     {"file", NULL, UNIT_TEXT},
@@ -14,4 +18,10 @@ static const struct column line_columns[] = {
     {"offset", "Offset"},
     {"variant", "Variant", UNIT_TEXT},
     {"source", "Source", UNIT_TEXT},
+    {"time_share", "Time", UNIT_FRACTION, .decimals = 4},
+    {"stall", "Waits for", UNIT_TEXT},
+    {"runs", "Runs", UNIT_COUNT},
+    {"active_lanes", "Lanes", .decimals = 1},
+    [LINE_COLUMNS] = {"function", NULL, UNIT_NAME},
+    {"text", "Instruction", UNIT_TEXT},
 };

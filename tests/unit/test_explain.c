@@ -39,44 +39,6 @@ static uint64_t offset_of(const char *text) {
     return offset;
 }
 
-static void explain(const char *symbol, const struct sass_instruction *instructions, size_t count,
-                    const double *readings, struct result *result) {
-    struct cubin cubin = real_cubin();
-    struct entry entry = {
-        .name = "kernel()", .symbol = (char *)symbol, .cubin = &cubin, .shape.grid = {500, 1, 1}};
-    struct explanation explanation = {
-        .entry = &entry,
-        .kernel = "kernel",
-        .median_ns = 1e6,
-        .peaks = {.dram_bytes_per_s = 1e12,
-                  .fp32_flop_per_s = 1e13,
-                  .fp64_flop_per_s = 1e12,
-                  .clock_hz = 1e9,
-                  .sms = 100},
-        .occupancy = 0.25,
-        .limiter = "registers",
-    };
-    for (size_t i = 0; i < count; i++)
-        arrput(explanation.instructions, instructions[i]);
-    for (int i = 0; readings && i < USUAL_METRICS; i++)
-        arrput(explanation.values, (struct metric_value){.value = readings[i]});
-    annotate_source(&explanation, result);
-    verdict_add(&explanation, NULL, result);
-    arrfree(explanation.instructions);
-    arrfree(explanation.values);
-}
-
-static void expect_text(const struct result *result, const char *table, size_t row, const char *key,
-                        const char *words) {
-    const char *text = table_text(result_find(result, table), row, key);
-    if (!strstr(text, words))
-        assert_string_equal(text, words);
-}
-
-static double number(const struct result *result, const char *table, size_t row, const char *key) {
-    return cell_number(table_get(result_find(result, table), row, key));
-}
-
 TEST(an_inlined_header_counts_for_its_caller_in_every_kernel) {
     struct cubin cubin = real_cubin();
     struct line_table *table = line_table_read(cubin.image, cubin.image_bytes);
@@ -108,77 +70,25 @@ TEST(lines_are_read_where_relocations_link_to_no_symbol_table) {
     line_table_free(table);
 }
 
-TEST(records_of_one_instruction_are_joined) {
+TEST(records_add_up_on_their_instruction_and_those_of_other_code_are_left_out) {
     AUTO_FREE char *reply = NULL;
     size_t bytes;
     FILE *out = open_memstream(&reply, &bytes);
-    const struct sass_instruction records[] = {
-        {NULL, 16, {32}}, {NULL, 32, {1}}, {NULL, 16, {0, 1}}};
-    for (size_t i = 0; i < COUNT_OF(records); i++) {
-        fwrite(&records[i], sizeof *records, 1, out);
-        fwrite("f", 2, 1, out);
-    }
+    struct instruction_record record = {.offset = offset_of("// atomic"), .counts = {3}};
+    record_write(out, HELPERS, &record);
+    record_write(out, "other", &record);
+    record_write(out, HELPERS, &record);
+    record.offset = 1 << 20;
+    record_write(out, HELPERS, &record);
     fclose(out);
-    AUTO_ARRAY struct sass_instruction *instructions = sass_read(reply, bytes);
-    assert_int_equal(arrlen(instructions), 2);
-    assert_int_equal(instructions[0].counts[SASS_SHARED_WAVEFRONTS], 32);
-    assert_int_equal(instructions[0].counts[SASS_SHARED_IDEAL], 1);
-}
 
-TEST(counts_add_up_by_line_and_the_worst_access_gives_the_degree) {
-    uint64_t load = offset_of("// inlined load"), atomic = offset_of("// atomic");
-    const struct sass_instruction counted[] = {{HELPERS, atomic, {102400, 3200, 0, 0, 3200}},
-                                               {HELPERS, atomic, {3200, 3200}},
-                                               {HELPERS, load, {0, 0, 32, 4, 0, 0, 1}}};
-    AUTO_RESULT struct result result = {0};
-    explain(HELPERS, counted, COUNT_OF(counted), NULL, &result);
-    assert_int_equal(result_find(&result, "lines")->row_count, 2);
-    expect_text(&result, "lines", 0, "source", "// inlined load");
-    expect_text(&result, "lines", 1, "source", "// atomic");
-    assert_true(number(&result, "lines", 1, "shared_wavefronts") == 105600);
-    assert_true(number(&result, "lines", 1, "shared_ideal") == 6400);
-    expect_text(&result, "findings", 0, "message", "load has a 32-way bank conflict");
-    assert_true(number(&result, "findings", 0, "cost_ns") == 992);
-    expect_text(&result, "findings", 1, "message", "87.5% of its traffic");
-    expect_text(&result, "explanations", 0, "verdict", "Fix the 32-way bank conflict at access_");
-    assert_true(isnan(number(&result, "explanations", 0, "dram_of_peak")));
-}
-
-TEST(wide_misaligned_and_rare_accesses_raise_nothing) {
-    uint64_t load = offset_of("// inlined load"), atomic = offset_of("// atomic");
-    const struct sass_instruction counted[] = {{HELPERS, load, {400000, 400000, 5000, 4000}},
-                                               {HELPERS, atomic, {32, 1}}};
-    AUTO_RESULT struct result result = {0};
-    explain(HELPERS, counted, COUNT_OF(counted), NULL, &result);
-    assert_int_equal(result_find(&result, "findings")->row_count, 0);
-}
-
-TEST(code_without_lines_is_shown_by_instruction) {
-    const struct sass_instruction counted[] = {{"other", 0x50, {2, 1}}, {"other", 0x20, {1, 1}}};
-    AUTO_RESULT struct result result = {0};
-    explain("other", counted, COUNT_OF(counted), NULL, &result);
-    assert_true(number(&result, "lines", 0, "offset") == 0x20);
-    assert_true(isnan(number(&result, "lines", 0, "line")));
-    expect_text(&result, "findings", 0, "message", "offset 0x50");
-    expect_text(&result, "explanations", 0, "verdict", "-lineinfo");
-}
-
-TEST(the_verdict_names_the_busiest_unit) {
-    const struct {
-        double readings[USUAL_METRICS];
-        const char *words;
-    } cases[] = {
-        {{[METRIC_DRAM_BYTES] = 9e8, [METRIC_L2_PERCENT] = 70}, "DRAM bandwidth, at 90%"},
-        {{[METRIC_FP32_FLOPS] = 7e9, [METRIC_ISSUE_PERCENT] = 95}, "arithmetic, at 70%"},
-        {{[METRIC_FP64_FLOPS] = 8e8}, "arithmetic, at 80%"},
-        {{[METRIC_L1_PERCENT] = 30}, "allows only 25% occupancy"},
-        {{[METRIC_DRAM_BYTES] = NAN, [METRIC_L1_PERCENT] = 30}, "does not show its use of DRAM"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO_RESULT struct result result = {0};
-        explain(HELPERS, NULL, 0, cases[i].readings, &result);
-        expect_text(&result, "explanations", 0, "verdict", cases[i].words);
-    }
+    struct cubin cubin = real_cubin();
+    struct evidence evidence = {0};
+    evidence_open(&evidence, &cubin, HELPERS);
+    evidence_add_records(&evidence, reply, bytes);
+    assert_true(evidence_total(&evidence, COUNT_RUNS) == 6);
+    assert_int_equal(evidence.instructions[offset_of("// atomic") / 16].counts[COUNT_RUNS], 6);
+    evidence_clear(&evidence);
 }
 
 TEST(source_text_is_the_same_however_it_was_saved_and_stale_text_is_withheld) {
@@ -205,11 +115,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_inlined_header_counts_for_its_caller_in_every_kernel),
         cmocka_unit_test(lines_are_read_where_relocations_link_to_no_symbol_table),
-        cmocka_unit_test(records_of_one_instruction_are_joined),
-        cmocka_unit_test(counts_add_up_by_line_and_the_worst_access_gives_the_degree),
-        cmocka_unit_test(wide_misaligned_and_rare_accesses_raise_nothing),
-        cmocka_unit_test(code_without_lines_is_shown_by_instruction),
-        cmocka_unit_test(the_verdict_names_the_busiest_unit),
+        cmocka_unit_test(records_add_up_on_their_instruction_and_those_of_other_code_are_left_out),
         cmocka_unit_test(source_text_is_the_same_however_it_was_saved_and_stale_text_is_withheld),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -63,7 +63,8 @@ static int run(const struct operands *operands) {
     TRY(subject_request_from(operands, &typed));
     struct subject_request request = *typed;
     request.command = "explain";
-    TRY(output_check(SESSION_TABLES " explanations lines source metrics kernels"));
+    TRY(output_check(SESSION_TABLES
+                     " explanations roofline lines source instructions metrics kernels"));
     TRY(gather_check_metrics((int)request.device, metrics));
     AUTO_SUBJECT struct subject subject = {0};
     AUTO_RESULT struct result result = {0};

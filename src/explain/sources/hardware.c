@@ -155,7 +155,7 @@ static struct explanation *keep_values(const struct hardware_job *job,
     size_t bytes = count * sizeof(struct metric_value);
     struct explanation *next = job->first;
     for (size_t at = 0; at + bytes <= worker->reply_bytes; at += bytes, next++)
-        memcpy(arraddnptr(next->values, count), worker->reply + at, bytes);
+        memcpy(arraddnptr(next->evidence.values, count), worker->reply + at, bytes);
     return next;
 }
 
@@ -170,7 +170,7 @@ static void finish_worker(struct hardware_state *state) {
 
     // Later kernels get the peaks too, since no other worker may follow.
     for (struct explanation *next = job->first; next < end_of(gathering); next++)
-        next->peaks = job->shared->peaks;
+        next->evidence.peaks = job->shared->peaks;
 
     struct explanation *failed = keep_values(job, &state->worker);
     if (state->status && failed < job->end) {

@@ -2,6 +2,7 @@
 // so each kernel gets a worker of its own. The counts do not depend on timing, so several run at
 // once.
 #include "base/containers.h"
+#include "counters/sass.h"
 #include "explain/counter_source.h"
 #include "worker/worker.h"
 
@@ -42,12 +43,11 @@ static void count_batch(const struct gathering *gathering, struct explanation *b
         if (!statuses[i])
             statuses[i] = worker_wait(&workers[i]);
         if (!statuses[i]) {
-            batch[i].reply = workers[i].reply;
-            batch[i].instructions = sass_read(workers[i].reply, workers[i].reply_bytes);
-            continue;
+            evidence_add_records(&batch[i].evidence, workers[i].reply, workers[i].reply_bytes);
+            batch[i].evidence.known_counts |= SASS_COUNTS;
         }
         free(workers[i].reply);
-        if (count == 1 || statuses[i] == STATUS_NO_GPU)
+        if (statuses[i] && (count == 1 || statuses[i] == STATUS_NO_GPU))
             counter_source_note_failure(gathering, &batch[i], statuses[i]);
     }
 

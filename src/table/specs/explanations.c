@@ -18,6 +18,20 @@ static const struct column columns[] = {
     {"limiter", "Limiter", UNIT_TEXT},
     {"bound", "Bound", UNIT_TEXT},
     {"verdict", "Verdict", UNIT_TEXT},
+    {"cause", "Cause", UNIT_TEXT},
+    {"file", "File", UNIT_NAME},
+    {"line", "Line"},
+    {"saving_ns", "Saves", UNIT_NS},
+    {"of_limit", "Of the limit", UNIT_FRACTION, .decimals = 4},
+    {"precision", "Precision", UNIT_TEXT},
+    {"integer_of_peak", "Integer", UNIT_FRACTION, .decimals = 4},
+    {"special_of_peak", "Special functions", UNIT_FRACTION, .decimals = 4},
+    {"double_of_peak", "Double precision", UNIT_FRACTION, .decimals = 4},
+    {"active_lanes", "Lanes", .decimals = 1},
+    {"l1_hit_rate", "L1 hits", UNIT_FRACTION, .decimals = 4},
+    {"l2_hit_rate", "L2 hits", UNIT_FRACTION, .decimals = 4},
+    {"waves", "Waves", .decimals = 2},
+    {"sm_balance", "SMs in use", UNIT_FRACTION, .decimals = 4},
 };
 
 const struct table_spec explanations_spec = {
