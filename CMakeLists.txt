@@ -63,7 +63,7 @@ endif()
 file(GLOB injected_sources CONFIGURE_DEPENDS src/base/sockets.c src/base/status.c
      src/base/system_files.c src/base/text.c src/gpu/cupti_loader.c src/gpu/driver.c
      src/snapshot/*.c src/trace/calls.c src/trace/format.c src/trace/module_version.c
-     src/trace/notes.c
+     src/trace/notes.c src/trace/python_lines.c
      src/trace/shared_window.c src/trace/source_path.c src/trace/spool_request.c)
 file(GLOB library_sources CONFIGURE_DEPENDS src/base/new_file.c src/base/paths.c
      src/gpu/architecture.c src/gpu/attributes.c src/gpu/facts.c src/gpu/nvml.c src/measure/*.c

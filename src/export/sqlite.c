@@ -208,6 +208,12 @@ static void write_nvtx(struct sqlite_writer *writer, const struct span *span) {
            integer_cell(domain));
 }
 
+static void write_sample(struct sqlite_writer *writer, const struct span *span) {
+    INSERT(&writer->database, STORED_SAMPLES, integer_cell(span->start_ns),
+           integer_cell(span->end_ns), global_tid(writer, site_of(writer->trace, span)),
+           frame_cell(writer, span));
+}
+
 static void write_spans(struct sqlite_writer *writer, const struct span *spans,
                         void (*write)(struct sqlite_writer *, const struct span *)) {
     for (size_t i = 0; i < arrlenu(spans) && !writer->database.error; i++)
@@ -231,6 +237,7 @@ int export_sqlite(FILE *out, const struct trace *trace) {
     write_spans(&writer, trace->work, write_work);
     write_spans(&writer, trace->ranges, write_nvtx);
     write_spans(&writer, trace->marks, write_nvtx);
+    write_spans(&writer, trace->samples, write_sample);
     FOR_EACH (history, trace->memory)
         write_memory(&writer, history);
 

@@ -49,6 +49,7 @@ static const struct {
                        "id INTEGER PRIMARY KEY, parent, functionId, fileId, line, kind"},
     [STORED_MEMORY] = {"GPULAP_MEMORY", "time, globalPid, deviceId, kind TEXT, bytes, gpulapFrame, "
                                         "usedBytes, reservedBytes, inView, counted, withContext"},
+    [STORED_SAMPLES] = {"GPULAP_SAMPLES", "start, end, globalTid, gpulapFrame"},
 };
 
 static void execute(struct database *database, const char *sql) {

@@ -28,6 +28,7 @@ enum stored_table {
     STORED_DAMAGE,
     STORED_FRAMES,
     STORED_MEMORY,
+    STORED_SAMPLES,
     STORED_TABLE_COUNT
 };
 

@@ -37,6 +37,7 @@ static enum track_kind track_kind_of(const struct site *site) {
         return TRACK_MARKS;
     case LIST_GPU_RANGES:
         return TRACK_GPU_RANGES;
+    case LIST_SAMPLES: // they are not drawn
     case LIST_COUNT:
         break;
     }
@@ -94,12 +95,12 @@ static char *track_name(const struct trace *trace, const struct site *site, enum
 static void list_tracks(struct tracks *tracks) {
     const struct trace *trace = tracks->trace;
     AUTO_ARRAY struct keyed_site *sites = NULL;
-    FOR_EACH (site, trace->sites)
-        arrput(sites,
-               ((struct keyed_site){.key = key_of(site), .site = (uint32_t)(site - trace->sites)}));
+    for (uint32_t i = 0; i < arrlenu(trace->sites); i++)
+        if (trace->sites[i].kind != SITE_SAMPLE)
+            arrput(sites, ((struct keyed_site){.key = key_of(&trace->sites[i]), .site = i}));
     SORT_ARRAY(sites, compare_keys);
 
-    arrsetlen(tracks->track_of_site, arrlenu(sites));
+    arrsetlen(tracks->track_of_site, arrlenu(trace->sites));
     FOR_EACH (keyed, sites) {
         if (keyed == sites || compare_keys(keyed, keyed - 1)) {
             struct track track = {.kind = keyed->key.kind, .process = keyed->key.process};

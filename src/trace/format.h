@@ -82,6 +82,7 @@ enum site_kind {
     SITE_START = 8,
     SITE_POP = 9,
     SITE_STOP = 10,
+    SITE_SAMPLE = 11, // where a thread was while it made no CUDA call: see trace/samples.h
     SITE_FILE_KIND_COUNT,
 
     // This is only in memory, so its number may change.

@@ -26,6 +26,11 @@ static char *memset_label(const struct label_parts *parts) {
     return xstrdup("[CUDA memset]");
 }
 
+static char *sample_label(const struct label_parts *parts) {
+    (void)parts;
+    return xstrdup("[host code]");
+}
+
 // PyTorch's emit_nvtx() follows an operator's name with values that change from call to call, as
 // in "aten::mm, seq = 7, op_id = 52".
 size_t range_stem_length(const char *name) {
@@ -53,6 +58,7 @@ const struct kind_description site_kinds[SITE_KIND_COUNT] = {
     [SITE_POP] = {"nvtx", LIST_RANGES, nvtx_label, KIND_NVTX | KIND_CLOSES_RANGE | KIND_STACKED},
     [SITE_START] = {"nvtx", LIST_RANGES, nvtx_label, KIND_NVTX | KIND_OPENS_RANGE},
     [SITE_STOP] = {"nvtx", LIST_RANGES, nvtx_label, KIND_NVTX | KIND_CLOSES_RANGE},
+    [SITE_SAMPLE] = {"sample", LIST_SAMPLES, sample_label},
     [SITE_GPU_RANGE] = {"gpu_range", LIST_GPU_RANGES, nvtx_label, KIND_NVTX},
 };
 

@@ -12,6 +12,7 @@ enum span_list {
     LIST_WORK,
     LIST_RANGES,
     LIST_MARKS,
+    LIST_SAMPLES,
     LIST_GPU_RANGES,
     LIST_COUNT
 };

@@ -64,3 +64,27 @@ bool source_is_system_header(const char *path) {
             return true;
     return false;
 }
+
+// Inductor names a module by its hash, wherever its cache is.
+static bool is_inductors(const char *path) {
+    enum { HASH_LETTERS = 52 };
+    const char *name = last_name(path);
+    if (*name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASH_LETTERS)
+        return true;
+
+    for (const char *folder = path; folder < name; folder += strcspn(folder, separators) + 1)
+        if (starts_with(folder, "torchinductor_") || starts_with(folder, "torch_compile_cache"))
+            return true;
+    return false;
+}
+
+bool source_is_generated(const char *path, const char *function) {
+    static const char *const prompts[] = {"<stdin", "<python-input", "<ipython-input", "<timed "};
+    for (size_t i = 0; i < COUNT_OF(prompts); i++)
+        if (starts_with(path, prompts[i]))
+            return false;
+
+    if (same_text(path, "<string>")) // as also for the special methods of a dataclass
+        return ends_with(function, "__");
+    return *path == '<' || is_inductors(path);
+}

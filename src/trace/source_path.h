@@ -15,3 +15,7 @@ struct source_path source_path_of(const char *path, const char *working_folder);
 
 // Whether a path, as a compiler spells it, is that of one of its own or the CUDA toolkit's headers.
 bool source_is_system_header(const char *path);
+
+// Whether a Python function was made up as the program ran, by Python or by torch.compile. What is
+// typed at a prompt or given to `python -c` has no file either, but is the user's.
+bool source_is_generated(const char *path, const char *function);

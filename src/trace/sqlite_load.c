@@ -191,6 +191,12 @@ static int read_nvtx(struct stored_row *row, void *argument) {
     return add_span(import, row, &site);
 }
 
+#define SAMPLE_COLUMNS "!start !end correlationId globalTid gpulapFrame"
+
+static int read_sample(struct stored_row *row, void *argument) {
+    return add_span(argument, row, &(struct site){.kind = SITE_SAMPLE});
+}
+
 static int read_whole_graph(struct stored_row *row, void *argument) {
     struct sqlite_import *import = argument;
     if (stored_has(row, START))
@@ -210,6 +216,7 @@ static int read_spans(struct sqlite_import *import) {
         {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "start", read_whole_graph},
         {"OSRT_API", CALL_COLUMNS, read_os_call},
         {"NVTX_EVENTS", NVTX_COLUMNS, read_nvtx},
+        {"GPULAP_SAMPLES", SAMPLE_COLUMNS, read_sample},
     };
 
     int64_t found_before = import->scanner.tables_found;

@@ -73,6 +73,16 @@ struct source_line stack_user_line(const struct trace *trace, uint32_t stack) {
     };
 }
 
+bool span_line_key(const struct trace *trace, const struct span *span, struct line_key *key) {
+    uint32_t number = span_frame(trace, span)->user_frame;
+    if (number == NO_FRAME)
+        return false;
+
+    const struct frame *frame = &trace->frames[number];
+    *key = (struct line_key){.file = frame->file, .line = frame->line, .function = frame->function};
+    return true;
+}
+
 uint32_t span_operator(const struct trace *trace, const struct span *span) {
     uint32_t name = span_frame(trace, span)->operator_name;
     return name ? name : inherited(trace, span, ATTRIBUTE_OPERATOR);

@@ -39,6 +39,14 @@ struct source_line span_user_line(const struct trace *trace, const struct span *
 // The same for a stack, which may be NO_FRAME.
 struct source_line stack_user_line(const struct trace *trace, uint32_t stack);
 
+// The same line, as a key for a hash map.
+struct line_key {
+    uint32_t file, line, function;
+};
+
+// False if the span has no line.
+bool span_line_key(const struct trace *trace, const struct span *span, struct line_key *key);
+
 // The string that names the innermost operator around a span; 0 if there is none.
 uint32_t span_operator(const struct trace *trace, const struct span *span);
 

@@ -103,7 +103,8 @@ void trace_add_span(struct trace *trace, struct span span) {
         return;
     }
 
-    process->last_ns = MAX(process->last_ns, span.end_ns);
+    if (site->kind != SITE_SAMPLE)
+        process->last_ns = MAX(process->last_ns, span.end_ns);
     struct span **spans = &trace->lists[site_kind(site)->list];
     arrput(*spans, span);
 }

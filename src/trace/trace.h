@@ -23,7 +23,7 @@ struct process {
     int64_t dropped;    // records that CUPTI or the recorder had no room for
     int64_t unfinished; // GPU work that had not ended when the process did
     int64_t misdated;   // records left out for their impossible times
-    int64_t last_ns;    // the end of its last span
+    int64_t last_ns;    // the end of its last span, samples aside
 
     const char *device_launcher; // the symbol of a kernel that ran and can launch others, or NULL
 };
@@ -62,6 +62,7 @@ struct trace {
             struct span *work;     // kernels, copies and memsets
             struct span *ranges;   // NVTX's pushed and started ranges
             struct span *marks;
+            struct span *samples;    // see trace/samples.h
             struct span *gpu_ranges; // empty until add_gpu_ranges()
         };
     };

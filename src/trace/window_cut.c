@@ -9,7 +9,7 @@ void trace_cut_to_window(struct trace *trace, size_t first_process, int64_t star
                          int64_t end_ns) {
     trace_add_run(trace, start_ns, end_ns);
 
-    struct span *lists[] = {trace->ranges, trace->os_calls};
+    struct span *lists[] = {trace->ranges, trace->os_calls, trace->samples};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         FOR_EACH (span, lists[i]) {
             if (site_of(trace, span)->process < first_process)

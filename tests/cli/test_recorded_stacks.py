@@ -34,22 +34,28 @@ def trace(tmp_path, cache):
 
     def run(python, script, *words, name="main.py"):
         (tmp_path / name).write_text("from fake_gpu import *\n" + script)
-        tables = ["-r", "line_sum,op_sum,call_tree,nvtx_sum,findings"]
+        tables = ["-r", "line_sum,idle_sum,op_sum,call_tree,nvtx_sum,findings"]
         return gpulap.tables("trace", "-f", "-o", "run.gpulap", *tables, *words, python, name)
 
     run.gpulap = gpulap
     return run
 
 
-def times_by_marker(tables, script):
+def times_by_marker(tables, script, table="line_sum", key="gpu_ns"):
     """The GPU time of each of the user's lines, by the comment that ends it."""
     lines = ["", "", *script.splitlines()]
-    rows = (row for row in tables["line_sum"] if row["line"])
+    rows = (row for row in tables[table] if row["line"])
     found = {}
     for row in rows:
         marker = lines[row["line"]].partition("# ")[2]
-        found[marker] = found.get(marker, 0) + row["gpu_ns"]
+        found[marker] = found.get(marker, 0) + row[key]
     return found
+
+
+def add_package(folder, text):
+    packages = folder / "env" / "site-packages"
+    packages.mkdir(parents=True)
+    (packages / "package.py").write_text(text)
 
 
 PLAIN = """import threading, package
@@ -74,9 +80,7 @@ thread.start(), thread.join()
 
 @pytest.mark.parametrize("minor", range(9, 15))
 def test_each_launch_gets_the_users_line(trace, tmp_path, minor):
-    packages = tmp_path / "env" / "site-packages"
-    packages.mkdir(parents=True)
-    (packages / "package.py").write_text("from fake_gpu import launch\nwork = lambda: launch(16)")
+    add_package(tmp_path, "from fake_gpu import launch\nwork = lambda: launch(16)")
 
     tables = trace(find_python(minor), PLAIN, name="训练 1.py")
     expected = {"made": 100, "library": 1600, "generator": 600, "deep": 4, "thread": 8}
@@ -89,6 +93,79 @@ def test_each_launch_gets_the_users_line(trace, tmp_path, minor):
     }
     assert minor < 11 or "Größe.__init__" in {row["function"] for row in tables["line_sum"]}
     assert "incomplete-trace" not in rules(tables)
+
+
+STALLS = """import time, package
+start()
+def größe():
+    time.sleep(0.03)  # sleeps
+def spin(until):
+    while time.perf_counter() < until: pass  # spins
+for _ in range(3):
+    launch(1)
+    größe()
+    spin(time.perf_counter() + 0.03)
+    package.read()  # library
+    launch(1), launch(60_000_000)
+    time.sleep(0.04)  # hidden
+    launch(1)
+    time.sleep(0.03)  # half hidden
+launch(1)
+""".replace("def spin", "\n" * 300 + "def spin").replace(
+    "    package.read", "\n" * 300 + "    package.read"
+)
+
+
+@pytest.mark.parametrize("minor", range(9, 15))
+def test_idle_time_gets_the_line_that_the_host_was_at(trace, tmp_path, minor):
+    add_package(tmp_path, "import time\ndef read(): time.sleep(0.03)")
+    tables = trace(find_python(minor), STALLS)
+    times = times_by_marker(tables, STALLS, "idle_sum", "idle_ns")
+    assert all(times[marker] > 30e6 for marker in ("sleeps", "spins", "library")), times
+    assert times.get("hidden", 0) < times["sleeps"] / 2
+    assert "größe" in {row["function"] for row in tables["idle_sum"]}
+
+    trace.gpulap("export", "run.gpulap", "-o", "run.sqlite")
+    exported = trace.gpulap.tables("report", "run.sqlite", "-r", "idle_sum")
+    assert exported["idle_sum"] == tables["idle_sum"]
+
+
+CHURN = """import threading, time
+start()
+def churn():
+    launch(1)
+    until = time.perf_counter() + 0.02
+    while time.perf_counter() < until:
+        exec(compile("def f(n): return n and f(n - 1)\\nf(40)", "made.py", "exec"), {})
+        secrets = ["secret%d" % n for n in range(9)]
+    launch(1)
+for _ in range(15):
+    thread = threading.Thread(target=churn)
+    thread.start(), thread.join()
+"""
+
+
+@pytest.mark.parametrize("minor", [9, 14])
+def test_sampling_bears_code_and_threads_that_come_and_go(trace, minor):
+    rows = trace(find_python(minor), CHURN)["idle_sum"]
+    assert rows and {row["file"] for row in rows} <= {"main.py", "made.py"}
+    assert not any("secret" in row["function"] for row in rows)
+
+
+GENERATED = f"""import dataclasses, functools
+start()
+@dataclasses.dataclass
+class Made:
+    __post_init__ = functools.partial(launch, 1)
+Made()  # dataclass
+exec(compile("launch(2)", "/cache/xy/c{"a2" * 25}b.py", "exec"))  # inductor
+exec(compile("launch(4)", "<eval_with_key>.3", "exec"))  # fx
+"""
+
+
+def test_generated_code_is_not_the_users(trace):
+    tables = trace(sys.executable, GENERATED, name="torchinductor_demo.py")
+    assert times_by_marker(tables, GENERATED) == {"dataclass": 1, "inductor": 2, "fx": 4}
 
 
 def test_an_unknown_python_runs_on_and_is_named(trace):
@@ -175,9 +252,7 @@ class Both(torch.autograd.Function):
 @pytest.mark.parametrize("start", ["pass", "start()"], ids=["torch-first", "cuda-first"])
 @pytest.mark.parametrize("python", WITH_TORCH, ids=lambda path: path.parts[-3])
 def test_backward_work_counts_for_the_forward_line(trace, tmp_path, python, start):
-    packages = tmp_path / "env" / "site-packages"
-    packages.mkdir(parents=True)
-    (packages / "package.py").write_text(PACKAGE)
+    add_package(tmp_path, PACKAGE)
     script = TORCH.replace("START", f"{start}; from package import *")
 
     tables = trace(python, script)

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "inject/recorder/driver_memory.h"
 #include "inject/recorder/flusher.h"
+#include "inject/recorder/sampler.h"
 #include "inject/recorder/stacks.h"
 #include "inject/recorder/writer.h"
 #include "trace/calls.h"
@@ -27,7 +28,7 @@ struct timed_call {
 // N % RING_CALLS. A ring outlasts its thread, and goes to the next new one.
 struct call_ring {
     struct call_ring *next;
-    uint32_t thread_id; // 0 while it is free
+    struct sampled_thread thread; // whose id is 0 while the ring is free
     _Atomic size_t added, taken;
     struct timed_call calls[RING_CALLS];
 };
@@ -56,7 +57,7 @@ static void drain_ring(struct call_ring *ring) {
         struct site site = {
             .kind = call->api == DRIVER_API ? SITE_DRIVER_CALL : SITE_RUNTIME_CALL,
             .name = *name,
-            .thread_id = ring->thread_id,
+            .thread_id = ring->thread.id,
             .result = call->result,
         };
         if (call->stack)
@@ -75,7 +76,8 @@ static void release_ring(void *ring) {
     this_thread.ring = NULL;
     if (flusher_is_here() && writer_lock()) {
         drain_ring(ring);
-        ((struct call_ring *)ring)->thread_id = 0;
+        sampler_note_call(&((struct call_ring *)ring)->thread);
+        ((struct call_ring *)ring)->thread.id = 0;
         writer_unlock();
     }
 }
@@ -87,13 +89,14 @@ __attribute__((constructor)) static void create_key(void) {
 // One whose thread has ended, or else a new one; NULL if there is no memory.
 static struct call_ring *find_free_ring(void) {
     for (struct call_ring *ring = rings; ring; ring = ring->next)
-        if (!ring->thread_id)
+        if (!ring->thread.id)
             return ring;
 
     struct call_ring *ring = calloc(1, sizeof *ring);
     if (ring) {
         ring->next = rings;
         rings = ring;
+        sampler_add(&ring->thread);
     }
     return ring;
 }
@@ -106,7 +109,7 @@ static bool make_room(struct thread_calls *thread) {
     struct call_ring *ring = thread->ring ? thread->ring : find_free_ring();
     if (ring) {
         drain_ring(ring);
-        ring->thread_id = writer_thread_id();
+        ring->thread.id = writer_thread_id();
         pthread_setspecific(ring_key, ring);
     }
     writer_unlock();
@@ -124,6 +127,7 @@ static void add_call(struct thread_calls *thread, const struct timed_call *call)
     size_t added = ring->added;
     ring->calls[added % RING_CALLS] = *call;
     atomic_store_explicit(&ring->added, added + 1, memory_order_release);
+    sampler_note_return(&ring->thread, call->end_ns);
     if (added - ring->taken == RING_CALLS / 2)
         flusher_nudge();
 }
@@ -138,6 +142,8 @@ void calls_record(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 
     struct timed_call *open = &thread->open[api];
     if (call->callbackSite == CUPTI_API_ENTER) {
+        if (thread->ring)
+            sampler_note_call(&thread->ring->thread);
         uint32_t stack = stacks_current(); // which is no part of the call's time
         *open = (struct timed_call){.start_ns = now_ns(),
                                     .correlation = call->correlationId,

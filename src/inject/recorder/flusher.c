@@ -5,6 +5,7 @@
 #include "inject/recorder/buffers.h"
 #include "inject/recorder/calls.h"
 #include "inject/recorder/memory_log.h"
+#include "inject/recorder/sampler.h"
 #include "inject/recorder/window.h"
 #include "inject/recorder/writer.h"
 
@@ -44,6 +45,9 @@ static bool flush(bool forced) {
 }
 
 static void drain(bool last) {
+    if (last)
+        sampler_switch(false);
+
     int64_t end_ns = now_ns() + patience_ns;
     bool complete = flush(false);
     while (!complete && now_ns() < end_ns) {

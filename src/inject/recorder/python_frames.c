@@ -2,7 +2,6 @@
 
 #include "base/util.h"
 #include "inject/recorder/id_cache.h"
-#include "inject/recorder/python_layout.h"
 #include "inject/recorder/readable.h"
 #include "inject/recorder/utf8.h"
 #include "inject/recorder/writer.h"
@@ -11,9 +10,6 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-
-// Of a deeper stack, the innermost frames are kept.
-enum { MAX_FRAMES = 256 };
 
 // Nothing is read unless this is set.
 static const struct python_layout *_Atomic known_layout;
@@ -27,28 +23,10 @@ static struct {
     const char *code_type, *string_type;
 } python;
 
-static const char *pointer_at(const char *object, int offset) {
-    return *(const char *const *)(object + offset);
-}
-
 static const char *top_frame(const struct python_layout *layout) {
     const char *thread = python.this_thread();
     const char *top = thread ? pointer_at(thread, layout->top) : NULL;
     return top && layout->top_within >= 0 ? pointer_at(top, layout->top_within) : top;
-}
-
-// NULL for one of the interpreter's own frames. From 3.14 on, the low bit of the pointer is a tag.
-static const char *code_of(const struct python_layout *layout, const char *frame) {
-    if (layout->owner && frame[layout->owner] >= FIRST_SHIM_OWNER)
-        return NULL;
-    return (const char *)((uintptr_t)pointer_at(frame, layout->code) & ~(uintptr_t)1);
-}
-
-// Of the instruction that the frame is at, in bytes.
-static int offset_of(const struct python_layout *layout, const char *frame, const char *code) {
-    if (layout->index_bytes)
-        return *(const int *)(frame + layout->place) * layout->index_bytes;
-    return (int)(pointer_at(frame, layout->place) - (code + layout->instructions));
 }
 
 // Checking the layout.
@@ -79,7 +57,7 @@ static void check_layout(const struct python_layout *layout) {
 
     const char *frame = fits ? top_frame(layout) : NULL;
     int depth = 0;
-    for (; frame && depth < MAX_FRAMES && (fits = frame_fits(layout, frame)); depth++)
+    for (; frame && depth < MAX_PYTHON_FRAMES && (fits = frame_fits(layout, frame)); depth++)
         frame = pointer_at(frame, layout->previous);
 
     if (!fits)
@@ -110,7 +88,14 @@ bool python_start(void) {
 
 // Walking.
 
-// A code object may be freed and another made in its place, which its texts then give away.
+const char *python_thread(void) {
+    return known_layout ? python.this_thread() : NULL;
+}
+
+const struct python_layout *python_trusted_layout(void) {
+    return trusted ? known_layout : NULL;
+}
+
 uint64_t python_hash(void) {
     const struct python_layout *layout = known_layout;
     if (layout && !trusted)
@@ -120,13 +105,11 @@ uint64_t python_hash(void) {
 
     uint64_t hash = 0;
     const char *frame = top_frame(layout);
-    for (int depth = 0; frame && depth < MAX_FRAMES; depth++) {
+    for (int depth = 0; frame && depth < MAX_PYTHON_FRAMES; depth++) {
         const char *code = code_of(layout, frame);
         if (code) {
-            uint64_t texts = (uint64_t)pointer_at(code, layout->file) << 20 ^
-                             (uint64_t)pointer_at(code, layout->name);
-            hash = hash_add(hash, (uint64_t)code ^ (uint64_t)offset_of(layout, frame, code) << 44);
-            hash += texts;
+            hash = hash_add(hash, (uint64_t)code ^ (uint64_t)offset_of(layout, frame) << 44);
+            hash += identity_of(layout, code);
         }
         frame = pointer_at(frame, layout->previous);
     }
@@ -134,47 +117,44 @@ uint64_t python_hash(void) {
 }
 
 static struct utf8_text text_of(const struct python_layout *layout, const char *string) {
-    enum { KIND_SHIFT = 2, KIND_MASK = 7, COMPACT = 1 << 5, ASCII = 1 << 6 };
-    unsigned state = *(const unsigned char *)(string + STRING_STATE);
-    if (!(state & COMPACT)) // as of a class derived from str
+    struct string_shape shape = shape_of(layout, string);
+    if (!shape.width)
         return (struct utf8_text){"?"};
-
-    const char *characters = string + (state & ASCII ? layout->ascii_text : layout->other_text);
-    return utf8_from_characters(characters, state >> KIND_SHIFT & KIND_MASK,
-                                *(const size_t *)(string + STRING_LENGTH));
+    return utf8_from_characters(string + shape.start, shape.width, length_of(string));
 }
 
-// Python and PyTorch make up code as they run. But what is typed at a prompt is the user's.
-static bool is_generated(const char *path) {
-    static const char *const prompts[] = {"<stdin", "<string>", "<python-input", "<ipython-input"};
-    for (size_t i = 0; i < COUNT_OF(prompts); i++)
-        if (starts_with(path, prompts[i]))
-            return false;
-    return *path == '<' || strstr(path, "torchinductor");
+uint32_t python_write_place(const struct python_layout *layout, struct python_place place,
+                            uint32_t parent) {
+    if (place.line <= 0) // the code that ends a call of __init__ has no lines
+        return parent;
+
+    struct utf8_text file = text_of(layout, place.file), name = text_of(layout, place.name);
+    struct source_path path = source_path_of(file.text, *working_folder ? working_folder : NULL);
+    bool is_users = !path.installed && !source_is_generated(file.text, name.text);
+    return writer_frame((struct frame){.parent = parent,
+                                       .function = writer_string(name.text),
+                                       .file = writer_string(path.shown),
+                                       .line = (uint32_t)place.line,
+                                       .kind = is_users ? FRAME_USER : FRAME_LIBRARY});
 }
 
 static uint32_t write_frame(const struct python_layout *layout, const char *frame,
                             uint32_t parent) {
     const char *code = code_of(layout, frame);
-    int line = code ? python.line_at(code, offset_of(layout, frame, code)) : 0;
-    if (line <= 0) // the code that ends a call of __init__ has no lines
+    if (!code)
         return parent;
 
-    struct utf8_text file = text_of(layout, pointer_at(code, layout->file));
-    struct source_path path = source_path_of(file.text, *working_folder ? working_folder : NULL);
-    return writer_frame((struct frame){
-        .parent = parent,
-        .function = writer_string(text_of(layout, pointer_at(code, layout->name)).text),
-        .file = writer_string(path.shown),
-        .line = (uint32_t)line,
-        .kind = path.installed || is_generated(file.text) ? FRAME_LIBRARY : FRAME_USER});
+    struct python_place place = {.file = pointer_at(code, layout->file),
+                                 .name = pointer_at(code, layout->name),
+                                 .line = python.line_at(code, offset_of(layout, frame))};
+    return python_write_place(layout, place, parent);
 }
 
 uint32_t python_write_frames(void) {
     const struct python_layout *layout = known_layout;
-    const char *frames[MAX_FRAMES];
+    const char *frames[MAX_PYTHON_FRAMES];
     size_t count = 0;
-    for (const char *frame = layout ? top_frame(layout) : NULL; frame && count < MAX_FRAMES;
+    for (const char *frame = layout ? top_frame(layout) : NULL; frame && count < MAX_PYTHON_FRAMES;
          frame = pointer_at(frame, layout->previous))
         frames[count++] = frame;
 

@@ -9,6 +9,7 @@
 #include "inject/recorder/flusher.h"
 #include "inject/recorder/graph_nodes.h"
 #include "inject/recorder/memory_log.h"
+#include "inject/recorder/sampler.h"
 #include "inject/recorder/stacks.h"
 #include "inject/recorder/tensors.h"
 #include "inject/recorder/window.h"
@@ -30,6 +31,7 @@ static void switch_kind(CUpti_ActivityKind kind, bool on) {
 
 static void switch_recording(bool on) {
     memory_log_switch(on);
+    sampler_switch(on);
     calls_are_on = on && records_calls;
     switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, on);
     switch_kind(CUPTI_ACTIVITY_KIND_MEMCPY, on);

@@ -5,6 +5,7 @@
 #include "inject/recorder/native_frames.h"
 #include "inject/recorder/operators.h"
 #include "inject/recorder/python_frames.h"
+#include "inject/recorder/sampler.h"
 #include "inject/recorder/writer.h"
 #include "trace/recorder_settings.h"
 
@@ -40,6 +41,8 @@ bool stacks_start(void) {
     else
         return false;
 
+    if (source == &PYTHON)
+        sampler_start();
     pthread_atfork(NULL, NULL, after_fork);
     operators_hook();
     return true;

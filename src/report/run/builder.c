@@ -1,7 +1,7 @@
 #include "report/run/builder.h"
 
-#include "report/run/search.h"
 #include "report/run/steps.h"
+#include "trace/search.h"
 
 // The driver moves managed memory while a kernel runs, so that time is in the kernel's already.
 bool holds_work(const struct builder *builder, const struct span *work) {

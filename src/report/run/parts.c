@@ -3,7 +3,7 @@
 // that and communication; all work), and the parts are the differences between their sums.
 #include "report/run/parts.h"
 
-#include "report/run/search.h"
+#include "trace/search.h"
 
 enum work_set { COMPUTE, KERNELS, ALL_WORK, COMMUNICATION, SET_COUNT };
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "report/run/roles.h"
-#include "report/run/search.h"
+#include "trace/search.h"
 
 struct steps {
     size_t count;         // without the warm-up; 0 if there was no GPU work

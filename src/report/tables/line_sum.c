@@ -23,21 +23,17 @@ const struct table_spec line_sum_spec = {
 };
 
 struct line_totals {
-    struct line_key {
-        uint32_t file, line, function;
-    } key;
+    struct line_key key;
     int64_t gpu_ns, launches, wait_ns;
 };
 
 // NULL if the span has no line. Valid until the next call.
 static struct line_totals *totals_for(const struct trace *trace, const struct span *span,
                                       struct line_totals **lines) {
-    uint32_t number = span_frame(trace, span)->user_frame;
-    if (number == NO_FRAME)
+    struct line_key key;
+    if (!span_line_key(trace, span, &key))
         return NULL;
 
-    const struct frame *frame = &trace->frames[number];
-    struct line_key key = {.file = frame->file, .line = frame->line, .function = frame->function};
     if (hmgeti(*lines, key) < 0)
         hmputs(*lines, (struct line_totals){.key = key});
     return hmgetp(*lines, key);

@@ -18,13 +18,8 @@ static const char installed_modules[] =
     "importlib inspect json logging multiprocessing os pathlib pickle queue re runpy selectors "
     "threading timeit typing unittest warnings weakref _collections_abc _weakrefset";
 
-static bool is_users(const char *path, struct source_path source) {
-    if (*path == '<') // code without a file, which is the user's if it was typed in
-        return starts_with(path, "<stdin") || starts_with(path, "<ipython-input") ||
-               starts_with(path, "<python-input");
-
-    bool generated = strstr(path, "torchinductor_") || strstr(path, "torch_compile_cache");
-    return !source.installed && !generated &&
+static bool is_users(const char *path, const char *function, struct source_path source) {
+    return !source.installed && !source_is_generated(path, function) &&
            !in_word_list(installed_modules, path, strcspn(path, "/\\."));
 }
 
@@ -51,7 +46,7 @@ static struct scope describe(const struct python_names *names, struct trace *tra
     if (split_name(path, &scope.line, &function)) {
         struct source_path source = source_path_of(path, names->working_folder);
         scope.file = trace_intern(trace, source.shown);
-        if (is_users(path, source))
+        if (is_users(path, function, source))
             scope.kind = FRAME_USER;
     } else if (starts_with(name, "<built-in method run_backward")) {
         scope.role = SCOPE_BACKWARD_PASS;

@@ -1,4 +1,4 @@
-#include "report/run/search.h"
+#include "trace/search.h"
 
 // Bisects items of `stride` bytes that each start with a time, and counts those before `time_ns`.
 static size_t count_before(const void *items, size_t count, size_t stride, int64_t time_ns) {
