@@ -216,7 +216,8 @@ def test_the_sqlite_export_keeps_the_stacks(gpulap, step):
         ("/home/alice/conda/lib/python3.12/runpy.py", "runpy.py", False),
         ("/tmp/torchinductor_alice/xy/cxyz.py", "cxyz.py", False),
         ("transformers/trainer.py", "transformers/trainer.py", False),
-        ("<string>", "<string>", False),
+        ("<string>", "<string>", True),
+        ("<eval_with_key>.7", "<eval_with_key>.7", False),
     ],
 )
 def test_no_output_names_a_folder(gpulap, path, shown, own):

@@ -6,6 +6,7 @@
 
 #include <cupti.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdatomic.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -41,6 +42,13 @@ static void add(CUpti_ActivityKernel9 record) {
     used += sizeof record;
 }
 
+// CUPTI's names last as long as the process, and a Python script's do not.
+static const char *lasting(const char *name) {
+    static void *names;
+    const char **found = tfind(name, &names, compare_texts);
+    return found ? *found : *(const char **)tsearch(strdup(name), &names, compare_texts);
+}
+
 static void launch(const char *name, int64_t shift_ns, int64_t duration_ns, uint64_t node) {
     static uint32_t correlation;
     CUpti_CallbackData call = {.functionReturnValue = &(int){0}, .correlationId = ++correlation};
@@ -52,7 +60,7 @@ static void launch(const char *name, int64_t shift_ns, int64_t duration_ns, uint
     add((CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                 .start = start,
                                 .end = start + duration_ns,
-                                .name = name,
+                                .name = lasting(name),
                                 .correlationId = correlation,
                                 .graphNodeId = node});
     if (!duration_ns)
