@@ -122,6 +122,7 @@ def threads_of(row):
 def refusing_cupti(folder):
     """Builds a CUPTI that answers as if the counters were reserved for administrators."""
     source = "int cuptiActivityEnable; int cuptiProfilerInitialize(void) { return 35; }"
+    source += "int cuptiPCSamplingEnable(void) { return 35; }"
     cupti = folder / "refusing.so"
     subprocess.run(["cc", "-shared", "-xc", "-o", cupti, "-"], input=source.encode(), check=True)
     return cupti

@@ -28,8 +28,9 @@ struct evidence {
     struct peaks peaks;
     struct occupancy occupancy;
     int registers;
-    int64_t spill_bytes; // -1 if unknown
-    double memory_bytes; // of all the buffers that it was given; 0 if unknown
+    int64_t spill_bytes;              // -1 if unknown
+    double memory_bytes;              // of all the buffers that it was given; 0 if unknown
+    double read_bytes, written_bytes; // of global memory, each byte counted once; 0 if unknown
 
     // Every instruction of the kernel in order, and then those of each function that it called.
     struct instruction *instructions; // stb_ds array

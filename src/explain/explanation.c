@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "explain/annotate.h"
+#include "explain/evidence_file.h"
 #include "explain/judge.h"
 #include "explain/verdict.h"
 #include "table/findings.h"
@@ -53,6 +54,7 @@ void explain_subject(struct subject *subject, const struct entry_time *times,
         gather_counts(subject, options, times->gpu.exclusive, explanations, result);
 
     FOR_EACH (explanation, explanations) {
+        evidence_file_append(explanation, options->metrics);
         explanation_report(explanation, options->metrics, result);
         evidence_clear(&explanation->evidence);
         free(explanation->missing);

@@ -9,6 +9,7 @@
 // start is hidden behind the others' work.
 #define COUNTER_SOURCES                                                                            \
     X(instructions)                                                                                \
+    X(stalls)                                                                                      \
     X(hardware)
 
 #define X(name) extern const struct counter_source name##_counter_source;

@@ -14,6 +14,10 @@ static const char *const usual_names[USUAL_METRICS] = {
     [METRIC_TENSOR_PERCENT] = "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
 };
 
+const char *usual_metric_name(enum usual_metric metric) {
+    return usual_names[metric];
+}
+
 int metrics_resolve(const struct catalogue *catalogue, const char **named,
                     struct metric_formula **formulas) {
     for (size_t i = 0; i < USUAL_METRICS; i++)

@@ -21,6 +21,8 @@ struct metric_value {
     char unit[48];
 };
 
+const char *usual_metric_name(enum usual_metric metric);
+
 // Appends a formula for each of them to an stb_ds array. `named` is an stb_ds array too. A usual
 // metric that the chip lacks gets an empty formula, but an unknown name is a failure.
 int metrics_resolve(const struct catalogue *catalogue, const char **named,

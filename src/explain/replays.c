@@ -1,0 +1,208 @@
+#include "explain/replays.h"
+
+#include "base/containers.h"
+#include "measure/engine.h"
+#include "measure/measured_peaks.h"
+#include "worker/worker.h"
+
+// In memory that the parent and the worker share.
+struct replays_shared {
+    _Atomic bool gpu_is_free; // the worker launches nothing until the parent sets this
+    struct peaks peaks;
+};
+
+struct replays_job {
+    const struct gathering *gathering;
+    const struct replay_steps *steps;
+    struct explanation *first, *end; // the kernels that this worker takes
+    struct replays_shared *shared;
+};
+
+// What the worker writes before each kernel's reply.
+struct reply_header {
+    size_t bytes;
+    double memory_bytes;
+};
+
+// The worker's side
+
+int replay_restore(void *argument) {
+    struct replay *replay = argument;
+    FOR_EACH (region, replay->stage.regions)
+        if (region->role != ROLE_INPUT)
+            TRY(replay->stage.reset(&replay->stage, region));
+    TRY(launch_ready(&replay->launch, &replay->stage));
+
+    if (replay->gathering->options->cache == CACHE_COLD)
+        TRY(engine_flush(replay->engine, NULL));
+    return CHECK_CU(cuCtxSynchronize);
+}
+
+int replay_launch(void *argument) {
+    const struct replay *replay = argument;
+    return counter_source_launch(replay->gathering, replay->explanation, &replay->launch);
+}
+
+// Kernels of one problem share their memory, which is then loaded only once.
+static int load_memory(struct replay *replay, const struct explanation *next) {
+    const struct subject *subject = replay->gathering->subject;
+    const struct explanation *previous = replay->explanation;
+    bool loaded = previous && previous->entry->problem == next->entry->problem;
+    if (previous && !loaded)
+        subject_unload(subject, &replay->stage);
+    if (!loaded)
+        TRY(subject->kind->load(subject, next->entry, OWN_LAUNCH, &replay->stage));
+
+    replay->explanation = next;
+    return STATUS_OK;
+}
+
+static int begin_measuring(const struct replays_job *job, struct replay *replay) {
+    TRY(engine_open(&replay->engine));
+    TRY(peaks_measure(replay->engine, NULL, &job->shared->peaks));
+    replay->peaks = job->shared->peaks;
+    return job->steps->take_gpu ? job->steps->take_gpu(job->gathering) : STATUS_OK;
+}
+
+static int measure_kernel(const struct replays_job *job, struct replay *replay, FILE *reply) {
+    const struct subject *subject = job->gathering->subject;
+    launch_clear(&replay->launch);
+    TRY(subject->kind->prepare(subject, replay->explanation->entry, &replay->stage,
+                               &replay->launch));
+
+    struct reply_header header = {0};
+    FOR_EACH (region, replay->stage.regions)
+        header.memory_bytes += (double)region->bytes;
+
+    AUTO_FREE char *part = NULL;
+    FILE *out = open_memstream(&part, &header.bytes);
+    if (!out)
+        xmalloc_failed(BUFSIZ);
+    int status = job->steps->measure(replay, out);
+    fclose(out);
+    TRY(status);
+
+    fwrite(&header, sizeof header, 1, reply);
+    fwrite(part, 1, header.bytes, reply);
+    fflush(reply); // the next kernel may end this process
+    return STATUS_OK;
+}
+
+static int measure_in_worker(void *argument, FILE *reply) {
+    const struct replays_job *job = argument;
+    if (job->steps->before_driver)
+        job->steps->before_driver();
+    TRY(subject_start_gpu(job->gathering->subject, job->first->entry));
+    CUdevice device;
+    TRY_CU(cuCtxGetDevice, &device);
+    // These stand if the counters cannot be read.
+    job->shared->peaks = peaks_of(device, nominal_clock_rates(device));
+    TRY(job->steps->prepare(job->gathering));
+
+    while (!job->shared->gpu_is_free)
+        sleep_ns(MILLISECOND_NS);
+
+    struct replay replay = {.gathering = job->gathering};
+    for (const struct explanation *next = job->first; next < job->end; next++) {
+        TRY(load_memory(&replay, next));
+        if (!replay.engine)
+            TRY(begin_measuring(job, &replay));
+        TRY(measure_kernel(job, &replay, reply));
+    }
+    return STATUS_OK;
+}
+
+// The parent's side
+
+struct replays_state {
+    struct replays_job job;
+    struct worker worker;
+    bool has_worker; // start_worker() has given it kernels, so finish_worker() is due
+    int status;      // of the last worker
+};
+
+static const struct explanation *end_of(const struct gathering *gathering) {
+    return gathering->explanations + arrlen(gathering->explanations);
+}
+
+// Moves the job on to all remaining kernels or, if the subject cannot unload a problem, to those of
+// the next problem. False if none is left.
+static bool take_next_kernels(struct replays_job *job) {
+    const struct explanation *end = end_of(job->gathering);
+    bool can_unload = !job->gathering->subject->one_problem_a_worker;
+    job->first = job->end;
+    while (job->end < end && (can_unload || job->end->entry->problem == job->first->entry->problem))
+        job->end++;
+    return job->first < end;
+}
+
+// If the machine was at fault, as without permission, another worker would fail too.
+static void start_worker(struct replays_state *state) {
+    state->has_worker =
+        state->status != STATUS_NO_GPU && !worker_interrupted() && take_next_kernels(&state->job);
+    if (!state->has_worker)
+        return;
+
+    state->worker = (struct worker){.job = measure_in_worker, .argument = &state->job};
+    state->status = worker_start(&state->worker);
+}
+
+// Gives the first kernel that the worker did not finish.
+static struct explanation *keep_replies(const struct replays_job *job,
+                                        const struct worker *worker) {
+    struct explanation *next = job->first;
+    struct reply_header header;
+    for (size_t at = 0; at + sizeof header <= worker->reply_bytes; at += header.bytes, next++) {
+        memcpy(&header, worker->reply + at, sizeof header);
+        at += sizeof header;
+        if (header.bytes > worker->reply_bytes - at)
+            break;
+        next->evidence.memory_bytes = header.memory_bytes;
+        job->steps->keep(&next->evidence, worker->reply + at, header.bytes);
+    }
+    return next;
+}
+
+static void finish_worker(struct replays_state *state) {
+    struct replays_job *job = &state->job;
+    const struct gathering *gathering = job->gathering;
+    gathering->options->show_progress("%s: %td of %td kernels", job->steps->progress,
+                                      job->first - gathering->explanations,
+                                      arrlen(gathering->explanations));
+    if (!state->status)
+        state->status = worker_wait(&state->worker);
+
+    // Later kernels get the peaks too, since no other worker may follow.
+    for (struct explanation *next = job->first; next < end_of(gathering); next++)
+        next->evidence.peaks = job->shared->peaks;
+
+    struct explanation *failed = keep_replies(job, &state->worker);
+    if (state->status && failed < job->end) {
+        counter_source_note_failure(gathering, failed, state->status);
+        job->end = failed + 1; // where the next worker starts
+    }
+    free(state->worker.reply);
+}
+
+void *replays_start(const struct gathering *gathering, const struct replay_steps *steps) {
+    struct replays_state *state = xcalloc(1, sizeof *state);
+    state->job = (struct replays_job){.gathering = gathering,
+                                      .steps = steps,
+                                      .end = gathering->explanations,
+                                      .shared = worker_share(sizeof *state->job.shared)};
+    start_worker(state);
+    return state;
+}
+
+void replays_collect(const struct gathering *gathering, void *argument) {
+    (void)gathering;
+    struct replays_state *state = argument;
+    state->job.shared->gpu_is_free = true;
+    while (state->has_worker) {
+        finish_worker(state);
+        start_worker(state);
+    }
+
+    worker_unshare(state->job.shared, sizeof *state->job.shared);
+    free(state);
+}
