@@ -1,6 +1,7 @@
 #include "compare/like_with_like.h"
 
 #include "base/containers.h"
+#include "trace/calls.h"
 
 #include <math.h>
 
@@ -125,8 +126,7 @@ static void extend_ranges(const struct table *projections, struct named_figure *
 static void doubt_waits(struct named_figure *figures) {
     FOR_EACH (figure, figures) {
         const char *name = figure->levels[0];
-        if (is_from(figure, "cuda_api_sum") &&
-            (strstr(name, "Synchronize") || strstr(name, "Memcpy"))) {
+        if (is_from(figure, "cuda_api_sum") && call_traits(name) & CALL_MAY_WAIT) {
             figure->margin = INFINITY;
             figure->basis = "may wait for the GPU";
         }

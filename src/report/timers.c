@@ -55,7 +55,7 @@ struct timer *timers_of(const struct trace *trace) {
             thread->next.launch = call;
             thread->next.sync = NULL;
             thread->next.launches++;
-        } else if (site->traits & CALL_SYNCHRONISES) {
+        } else if (site->traits & (CALL_WAITS_FOR_DEVICE | CALL_WAITS_FOR_STREAM)) {
             thread->next.sync = call;
         } else if (site->traits & CALL_RECORDS_EVENT) {
             record_event(thread, call);

@@ -9,14 +9,13 @@ static const struct {
     {CALL_LAUNCHES | CALL_ENQUEUES, "cudaLaunchKernel cudaLaunchKernelExC cuLaunchKernel "
                                     "cuLaunchKernelEx cudaLaunchCooperativeKernel "
                                     "cuLaunchCooperativeKernel"},
-    {CALL_ENQUEUES, "cudaMemsetAsync cuMemsetD8Async cuMemsetD32Async cudaStreamWaitEvent "
-                    "cuStreamWaitEvent"},
+    {CALL_ENQUEUES, "cudaMemsetAsync cuMemsetD8Async cuMemsetD32Async"},
+    {CALL_ORDERS_STREAMS | CALL_ENQUEUES, "cudaStreamWaitEvent cuStreamWaitEvent"},
     {CALL_RECORDS_EVENT | CALL_ENQUEUES,
      "cudaEventRecord cudaEventRecordWithFlags cuEventRecord cuEventRecordWithFlags"},
-    {CALL_SYNCHRONISES, "cudaDeviceSynchronize cudaStreamSynchronize cudaThreadSynchronize "
-                        "cuCtxSynchronize cuStreamSynchronize"},
-    {CALL_BLOCKS, "cudaEventSynchronize cuEventSynchronize cudaMemcpy cudaMemcpy2D cudaMemcpy3D "
-                  "cudaMemcpyToSymbol cudaMemcpyFromSymbol cuMemcpy cuMemcpyHtoD cuMemcpyDtoH"},
+    {CALL_WAITS_FOR_DEVICE, "cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize"},
+    {CALL_WAITS_FOR_STREAM, "cudaStreamSynchronize cuStreamSynchronize"},
+    {CALL_WAITS_FOR_EVENT, "cudaEventSynchronize cuEventSynchronize"},
     {CALL_READS_EVENTS, "cudaEventElapsedTime cuEventElapsedTime"},
     {CALL_ALLOCATES, "cudaMalloc cudaMallocPitch cudaMalloc3D cudaMallocManaged cudaMallocHost "
                      "cudaHostAlloc cuMemAlloc cuMemAllocPitch cuMemAllocManaged cuMemAllocHost "
@@ -40,6 +39,10 @@ uint32_t call_traits(const char *name) {
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (in_word_list(known[i].names, name, call_stem_length(name)))
             return known[i].traits;
+
+    // There are dozens of these.
+    if (starts_with(name, "cudaMemcpy") || starts_with(name, "cuMemcpy"))
+        return strstr(name, "Async") ? CALL_COPIES : CALL_COPIES | CALL_WAITS_FOR_COPY;
     return 0;
 }
 

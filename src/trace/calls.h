@@ -6,9 +6,9 @@
 #include <stdint.h>
 
 enum call_trait {
-    CALL_LAUNCHES = 1 << 0, // one kernel
-    CALL_ENQUEUES = 1 << 1, // adds to a stream's queue and should return at once
-    CALL_SYNCHRONISES = 1 << 2,
+    CALL_LAUNCHES = 1 << 0,       // one kernel
+    CALL_ENQUEUES = 1 << 1,       // adds to a stream's queue and should return at once
+    CALL_ORDERS_STREAMS = 1 << 2, // makes a stream wait for an event
     CALL_RECORDS_EVENT = 1 << 3,
     CALL_READS_EVENTS = 1 << 4, // asks for the time between two
     CALL_ALLOCATES = 1 << 5,    // not from a pool
@@ -16,7 +16,16 @@ enum call_trait {
     CALL_POLLS = 1 << 7,    // "not ready" is an answer
     CALL_MAY_FAIL = 1 << 8, // any error is an answer, or repeats an earlier one
     CALL_LOADS_CODE = 1 << 9,
-    CALL_BLOCKS = 1 << 10, // waits for an event or a copy, but not for a whole stream
+    CALL_COPIES = 1 << 10,         // even an asynchronous copy may wait, if its memory is pageable
+    CALL_WAITS_FOR_COPY = 1 << 11, // its own, as cudaMemcpy does
+    CALL_WAITS_FOR_DEVICE = 1 << 12,
+    CALL_WAITS_FOR_STREAM = 1 << 13,
+    CALL_WAITS_FOR_EVENT = 1 << 14,
+
+    // Waiting for the GPU is all that these do.
+    CALL_SYNCHRONISES = CALL_WAITS_FOR_DEVICE | CALL_WAITS_FOR_STREAM | CALL_WAITS_FOR_EVENT,
+    // The time that these take can be the GPU's.
+    CALL_MAY_WAIT = CALL_SYNCHRONISES | CALL_COPIES | CALL_FREES,
 };
 
 // The length of a name without its version and stream suffixes: 10 for cudaMemcpy_ptds_v7000.

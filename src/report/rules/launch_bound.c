@@ -17,8 +17,8 @@ struct bursts {
 
 static bool ends_burst(const struct run *run, const struct span *call) {
     const struct span *work = work_of(run->trace, call);
-    return is_synchronisation(&run->roles, call) || duration_ns(call) >= min_stall_ns(run) ||
-           site_of(run->trace, call)->traits & (CALL_ALLOCATES | CALL_FREES) ||
+    return call_is(run->trace, call, CALL_SYNCHRONISES | CALL_ALLOCATES | CALL_FREES) ||
+           duration_ns(call) >= min_stall_ns(run) ||
            (work && site_is_host_copy(site_of(run->trace, work)));
 }
 

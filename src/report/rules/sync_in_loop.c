@@ -49,14 +49,10 @@ static enum stop_kind kind_after(const struct site *work) {
     return site_is_download(work) ? READ_BACK : UPLOAD;
 }
 
-static bool waits(const struct run *run, const struct span *call) {
-    const struct span *work = work_of(run->trace, call);
-    if (!work)
-        return is_synchronisation(&run->roles, call);
-
-    const struct site *site = site_of(run->trace, work);
-    return site_is_download(site) &&
-           (site_is_pageable(site) || role_of(&run->roles, call)->role == ROLE_SYNCHRONOUS_COPY);
+// An upload that waits for itself leaves the GPU its queue.
+static bool waits(const struct trace *trace, const struct span *call) {
+    const struct span *work = work_of(trace, call);
+    return call_waits(trace, call) && (!work || site_is_download(site_of(trace, work)));
 }
 
 static void add_call(const struct run *run, const struct span *call, struct thread_state *thread,
@@ -69,7 +65,7 @@ static void add_call(const struct run *run, const struct span *call, struct thre
         stops->all[thread->stop - 1].kind = NO_STOP;
 
     arrput(stops->of_call, 0);
-    if (!thread->launch || !waits(run, call))
+    if (!thread->launch || !waits(trace, call))
         return;
 
     if (!thread->stop) {

@@ -125,5 +125,5 @@ bool waits_for_own_copy(const struct builder *builder, const struct span *call) 
         return false;
     if (site_is_pageable(copy))
         return site_is_download(copy) || copy->bytes > max_buffered_bytes;
-    return role_of(builder->roles, call)->role == ROLE_SYNCHRONOUS_COPY;
+    return call_is(builder->trace, call, CALL_WAITS_FOR_COPY);
 }

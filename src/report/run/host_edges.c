@@ -140,20 +140,19 @@ static void find_awaited(struct host_walk *walk, const struct span *call) {
     const struct site *site = site_of(builder->trace, call);
     struct process_state *process = &walk->processes[site->process];
     const struct thread_state *thread = &walk->threads[site->thread];
-    enum role role = role_of(builder->roles, call)->role;
 
     if (waits_for_own_copy(builder, call))
         arrput(walk->awaited, work_of(builder->trace, call));
-    else if (role == ROLE_WAIT_FOR_DEVICE || site->traits & CALL_FREES)
+    else if (site->traits & (CALL_WAITS_FOR_DEVICE | CALL_FREES))
         await_device(walk, call, process);
-    else if (role == ROLE_WAIT_FOR_STREAM)
+    else if (site->traits & CALL_WAITS_FOR_STREAM)
         await(walk, call, thread->work ? thread->work : process->work);
-    else if (role == ROLE_WAIT_FOR_EVENT)
+    else if (site->traits & CALL_WAITS_FOR_EVENT)
         await_event(walk, call, process);
     else if (seems_to_synchronise(call, process->work))
         await(walk, call, process->work);
 
-    if (is_synchronisation(builder->roles, call))
+    if (call_is(builder->trace, call, CALL_SYNCHRONISES))
         await_last_to_end(walk, call, call->start_ns);
 }
 
@@ -242,7 +241,7 @@ static void note_call(struct host_walk *walk, const struct span *call) {
 
     if (site->traits & CALL_RECORDS_EVENT && thread->work)
         process->events[process->event_count++ % RECENT_EVENTS] = thread->work;
-    if (role_of(builder->roles, call)->role == ROLE_ORDER_STREAMS)
+    if (site->traits & CALL_ORDERS_STREAMS)
         thread->ordered_streams = true;
 
     const struct span *work = work_of(builder->trace, call);
@@ -286,7 +285,7 @@ void add_host_edges(struct builder *builder) {
 
     for (size_t i = builder->first_call; i < builder->end_call; i++) {
         const struct span *call = &trace->calls[i];
-        if (work_of(trace, call) || is_synchronisation(builder->roles, call))
+        if (work_of(trace, call) || call_is(builder->trace, call, CALL_SYNCHRONISES))
             walk.threads[site_of(trace, call)->thread].uses_gpu = true;
     }
     for (size_t i = builder->first_call; i < builder->end_call; i++)

@@ -1,31 +1,7 @@
 #include "report/run/roles.h"
 
-#include "trace/calls.h"
-
-static const struct {
-    enum role role;
-    const char *names;
-} named_calls[] = {
-    {ROLE_WAIT_FOR_DEVICE, "cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize"},
-    {ROLE_WAIT_FOR_STREAM, "cudaStreamSynchronize cuStreamSynchronize"},
-    {ROLE_WAIT_FOR_EVENT, "cudaEventSynchronize cuEventSynchronize"},
-    {ROLE_ORDER_STREAMS, "cudaStreamWaitEvent cuStreamWaitEvent"},
-};
-
-static enum role role_of_call(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(named_calls); i++)
-        if (in_word_list(named_calls[i].names, name, call_stem_length(name)))
-            return named_calls[i].role;
-
-    if (strstr(name, "Memcpy") && !strstr(name, "Async"))
-        return ROLE_SYNCHRONOUS_COPY;
-    return ROLE_NONE;
-}
-
 static enum role role_of_site(const struct trace *trace, const struct site *site) {
     const char *label = trace_string(trace, site->label);
-    if (site_is_cuda_call(site))
-        return role_of_call(label);
     if (site->kind == SITE_KERNEL)
         return strstr(label, "nccl") ? ROLE_COMMUNICATION : ROLE_COMPUTE;
     return site_is_work(site) ? ROLE_COPY : ROLE_NONE;
@@ -106,4 +82,11 @@ bool site_is_download(const struct site *site) {
 
 bool site_is_pageable(const struct site *site) {
     return site->source_memory == MEMORY_PAGEABLE || site->target_memory == MEMORY_PAGEABLE;
+}
+
+// Even an "asynchronous" copy returns only once it has filled pageable memory.
+bool call_waits(const struct trace *trace, const struct span *call) {
+    const struct span *work = work_of(trace, call);
+    return call_is(trace, call, CALL_SYNCHRONISES | CALL_WAITS_FOR_COPY) ||
+           (work && site_of(trace, work)->target_memory == MEMORY_PAGEABLE);
 }

@@ -1,6 +1,7 @@
 // What each site means for the order of a run: which calls wait, and which work shares a stream.
 #pragma once
 
+#include "trace/calls.h"
 #include "trace/trace.h"
 
 enum role {
@@ -8,11 +9,6 @@ enum role {
     ROLE_COMPUTE,
     ROLE_COMMUNICATION, // a kernel that moves data between GPUs
     ROLE_COPY,          // or memset
-    ROLE_WAIT_FOR_DEVICE,
-    ROLE_WAIT_FOR_STREAM,
-    ROLE_WAIT_FOR_EVENT,
-    ROLE_SYNCHRONOUS_COPY, // a call such as cudaMemcpy, as opposed to cudaMemcpyAsync
-    ROLE_ORDER_STREAMS,    // a call that makes a stream wait for an event
 };
 
 // A process with one of its GPUs. In most jobs each process has one.
@@ -39,11 +35,13 @@ static inline const struct site_role *role_of(const struct roles *roles, const s
     return &roles->of_site[span->site];
 }
 
-static inline bool is_synchronisation(const struct roles *roles, const struct span *call) {
-    enum role role = role_of(roles, call)->role;
-    return role == ROLE_WAIT_FOR_DEVICE || role == ROLE_WAIT_FOR_STREAM ||
-           role == ROLE_WAIT_FOR_EVENT;
+// Whether it has any of these traits.
+static inline bool call_is(const struct trace *trace, const struct span *call, uint32_t traits) {
+    return site_of(trace, call)->traits & traits;
 }
+
+// Whether it returns only once the GPU has done some work.
+bool call_waits(const struct trace *trace, const struct span *call);
 
 bool site_is_upload(const struct site *site);
 bool site_is_download(const struct site *site);

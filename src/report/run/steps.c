@@ -68,13 +68,13 @@ static uint32_t *leading_work(const struct trace *trace, const struct roles *rol
 }
 
 // For each call, whether its thread had synchronised since it last caused work.
-static bool *calls_after_waits(const struct trace *trace, const struct roles *roles) {
+static bool *calls_after_waits(const struct trace *trace) {
     bool *after = XCNEWVEC(bool, arrlenu(trace->calls));
     AUTO_FREE bool *waited = XCNEWVEC(bool, arrlenu(trace->threads));
     FOR_EACH (call, trace->calls) {
         bool *own = &waited[site_of(trace, call)->thread];
         after[call - trace->calls] = *own;
-        if (is_synchronisation(roles, call))
+        if (call_is(trace, call, CALL_SYNCHRONISES))
             *own = true;
         else if (work_of(trace, call))
             *own = false;
@@ -95,9 +95,8 @@ static bool meets_host(const struct trace *trace, const struct span *work,
            site_of(trace, call)->thread != site_of(trace, previous_call)->thread;
 }
 
-static struct launch *launches_of(const struct trace *trace, const struct roles *roles,
-                                  const uint32_t *indices) {
-    AUTO_FREE bool *after_wait = calls_after_waits(trace, roles);
+static struct launch *launches_of(const struct trace *trace, const uint32_t *indices) {
+    AUTO_FREE bool *after_wait = calls_after_waits(trace);
     struct launch *launches = NULL;
     arrsetcap(launches, arrlenu(indices));
 
@@ -136,16 +135,15 @@ static void add_first_bound(struct steps *steps, const struct trace *trace, cons
     add_bound(steps, gpu_ns, host_ns);
 }
 
-static uint32_t *find_bounds(const struct trace *trace, const struct roles *roles,
-                             const uint32_t *indices) {
-    AUTO_ARRAY struct launch *launches = launches_of(trace, roles, indices);
+static uint32_t *find_bounds(const struct trace *trace, const uint32_t *indices) {
+    AUTO_ARRAY struct launch *launches = launches_of(trace, indices);
     return loop_find(launches);
 }
 
 static void steps_from_loop(const struct trace *trace, const struct roles *roles,
                             struct steps *steps) {
     AUTO_ARRAY uint32_t *indices = leading_work(trace, roles);
-    AUTO_ARRAY uint32_t *bounds = find_bounds(trace, roles, indices);
+    AUTO_ARRAY uint32_t *bounds = find_bounds(trace, indices);
     if (!bounds)
         return;
 

@@ -1,7 +1,6 @@
 // GPU time, and the host's waits for the GPU, by the innermost line of the user's own code.
 #include "report/report.h"
 #include "report/totals.h"
-#include "trace/calls.h"
 #include "trace/stacks.h"
 
 enum { GPU_COLUMN = 1, WAIT_COLUMN = 3 };
@@ -39,13 +38,6 @@ static struct line_totals *totals_for(const struct trace *trace, const struct sp
     return hmgetp(*lines, key);
 }
 
-// Even an "asynchronous" copy returns only once it has filled pageable memory.
-static bool waits_for_gpu(const struct trace *trace, const struct span *call) {
-    const struct span *work = work_of(trace, call);
-    return (site_of(trace, call)->traits & (CALL_SYNCHRONISES | CALL_BLOCKS)) ||
-           (work && site_of(trace, work)->target_memory == MEMORY_PAGEABLE);
-}
-
 static struct line_totals *sum_lines(const struct trace *trace) {
     struct line_totals *lines = NULL;
     FOR_EACH (work, trace->work) {
@@ -57,8 +49,7 @@ static struct line_totals *sum_lines(const struct trace *trace) {
     }
 
     FOR_EACH (call, trace->calls) {
-        struct line_totals *line =
-            waits_for_gpu(trace, call) ? totals_for(trace, call, &lines) : NULL;
+        struct line_totals *line = call_waits(trace, call) ? totals_for(trace, call, &lines) : NULL;
         if (line)
             line->wait_ns += duration_ns(call);
     }
