@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from measuring import GPULAP, ROOT, output, show, with_wall_ms
+from measuring import BUILD, GPULAP, ROOT, output, show, tables, with_wall_ms
 
 from export import SIZES, cost, synthetic
 
@@ -32,6 +32,16 @@ def merging(folder: Path) -> None:
     show("Merging files of 2,000 records", "Files|Time|Memory", rows)
 
 
+def large_job(folder: Path) -> None:
+    paths = [folder / f"large{rank}.gpulap" for rank in range(1024)]
+    for rank, path in enumerate(paths):
+        output(BUILD / "programs" / "synthetic", path, 50_000, "--rank", rank)
+    seconds, memory_mb = cost("report", *paths)
+    first = tables("report", *paths, "-r", "findings")["findings"][0]
+    row = [f"{seconds:.1f} s", f"{memory_mb} MB", f"{first['rule']}: {first['subject']}"]
+    show("1,024 ranks of 100,000 records, with stacks", "Time|Memory|First finding", [row])
+
+
 def start() -> None:
     rows = []
     for words in ["--help"], ["report", str(ROOT / "examples" / "matrix_sum.gpulap")]:
@@ -44,4 +54,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         growth(Path(scratch))
         merging(Path(scratch))
+        large_job(Path(scratch))
     start()

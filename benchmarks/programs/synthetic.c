@@ -1,13 +1,15 @@
 // Writes a made-up trace for timing the readers: `synthetic FILE LAUNCHES [--stacks|--attributes]`.
 // Four threads launch 40 kernels in turn, each with its call, inside two levels of NVTX ranges.
-// With
-// --stacks, each of a step's calls has another stack. --attributes also gives each kernel an
+// With --stacks, each of a step's calls has another stack. --attributes also gives each kernel an
 // address and a size.
+//
+// `synthetic FILE LAUNCHES --rank N` writes one rank of a job. It has stacks, and every 40th kernel
+// is an all-reduce. Rank 5 takes longer over the kernel before that, and so is waited for.
 #include "base/containers.h"
 #include "trace/chunks.h"
 
 enum { THREADS = 4, KERNELS = 40, LAUNCHES_PER_STEP = 200, LAUNCHES_PER_LAYER = 20 };
-enum { FRAMES_PER_STACK = 40 };
+enum { FRAMES_PER_STACK = 40, LATE_RANK = 5, LATE_NS = 200000 };
 enum { SPANS_PER_CHUNK = 30000, MAX_ATTRIBUTES_PER_SPAN = 2, PROCESS_SOURCE = 1 };
 
 // The numbers of the strings, and of each thread's sites.
@@ -16,6 +18,7 @@ enum { CALL_SITE, STEP_SITE, LAYER_SITE, POP_SITE, FIRST_KERNEL_SITE };
 enum { SITES_PER_THREAD = FIRST_KERNEL_SITE + KERNELS };
 
 static FILE *out;
+static long rank = -1;
 static bool with_stacks, with_attributes;
 static struct span spans[SPANS_PER_CHUNK];
 static struct attribute_record attributes[MAX_ATTRIBUTES_PER_SPAN * SPANS_PER_CHUNK];
@@ -52,17 +55,27 @@ static void add_span(int64_t start_ns, int64_t end_ns, uint32_t correlation, uin
         flush();
 }
 
+// Takes keys and values with a bar after each.
+static void put_notes(enum chunk_type type, char *notes) {
+    size_t bytes = strlen(notes);
+    for (char *bar = notes; (bar = strchr(bar, '|'));)
+        *bar++ = 0;
+    put(type, PROCESS_SOURCE, notes, bytes);
+    free(notes);
+}
+
 static void put_notes_and_strings(void) {
-    static const char run[] = "program\0synthetic\0start_ns\0001000", process[] = "pid\000100";
-    static const char device[] = "device\0000\0uuid\0none\0name\0Made-up GPU\0sm_count\000132";
+    static const char run[] = "program\0synthetic\0start_ns\0001000";
     static const char names[] = "cudaLaunchKernel_v7000\0step\0layer";
     put(CHUNK_RUN, RUN_SOURCE, run, sizeof run);
-    put(CHUNK_PROCESS, PROCESS_SOURCE, process, sizeof process);
-    put(CHUNK_DEVICE, PROCESS_SOURCE, device, sizeof device);
+    put_notes(CHUNK_PROCESS, xasprintf("pid|100|rank|%ld|", rank));
+    put_notes(CHUNK_DEVICE, xasprintf("device|0|uuid|%ld|name|Made-up GPU|sm_count|132|", rank));
     put(CHUNK_STRINGS, PROCESS_SOURCE, names, sizeof names);
 
     for (int kernel = 0; kernel < KERNELS; kernel++) {
-        AUTO_FREE char *name = xasprintf("_Z6kernelILi%dEEvPf", kernel);
+        AUTO_FREE char *name = rank >= 0 && kernel == KERNELS - 1
+                                   ? xstrdup("ncclDevKernel_AllReduce")
+                                   : xasprintf("_Z6kernelILi%dEEvPf", kernel);
         put(CHUNK_STRINGS, PROCESS_SOURCE, name, strlen(name) + 1);
     }
 }
@@ -136,6 +149,8 @@ static void add_launch(struct timeline *thread, uint32_t launch) {
 
     int64_t begun_ns = MAX(thread->gpu_ns + 900, thread->host_ns + 2000);
     thread->gpu_ns = begun_ns + 1500 + kernel * 200 + noise_ns(500);
+    if (rank >= 0 && kernel == (rank == LATE_RANK ? KERNELS - 2 : KERNELS - 1))
+        thread->gpu_ns += LATE_NS + lrand48() % 2000;
     add_attribute(ATTRIBUTE_ADDRESS, UINT64_C(0x7f0000000000) + launch * MIB);
     add_attribute(ATTRIBUTE_BYTES, (1 + kernel) * KIB);
     add_span(begun_ns, thread->gpu_ns, correlation,
@@ -157,11 +172,14 @@ static void add_step(struct timeline *thread) {
 
 int main(int argc, char **argv) {
     with_attributes = argc == 4 && same_text(argv[3], "--attributes");
-    with_stacks = with_attributes || (argc == 4 && same_text(argv[3], "--stacks"));
+    if (argc == 5 && same_text(argv[3], "--rank"))
+        rank = strtol(argv[4], NULL, 10);
+    srand48(rank);
+    with_stacks = with_attributes || rank >= 0 || (argc == 4 && same_text(argv[3], "--stacks"));
     if (argc == 3 || with_stacks)
         out = fopen(argv[1], "wx");
     if (!out) {
-        fputs("usage: synthetic NEW_FILE LAUNCHES [--stacks|--attributes]\n", stderr);
+        fputs("usage: synthetic NEW_FILE LAUNCHES [--stacks|--attributes|--rank N]\n", stderr);
         return 2;
     }
 
@@ -178,7 +196,7 @@ int main(int argc, char **argv) {
 
     long steps = strtol(argv[2], NULL, 10) / LAUNCHES_PER_STEP;
     for (long step = 0; step < steps; step++)
-        add_step(&threads[step % THREADS]);
+        add_step(&threads[rank >= 0 ? 0 : step % THREADS]);
 
     flush();
     put(CHUNK_END, PROCESS_SOURCE, "", 0);

@@ -7,7 +7,9 @@
 #include "cli/report_options.h"
 #include "cli/terminal.h"
 #include "report/filter.h"
+#include "report/job/sample.h"
 #include "report/report.h"
+#include "report/totals.h"
 #include "table/load.h"
 #include "trace/finish.h"
 #include "trace/load.h"
@@ -34,6 +36,17 @@ static const struct option_spec filters[] = {
 };
 
 const struct option_group filter_options = OPTION_GROUP("Filtering a trace", filters);
+
+static int64_t max_records = 20000000;
+
+static const struct option_spec merging[] = {
+    {"max-records", 0, OPTION_INTEGER, &max_records, "N",
+     "If the files hold more records, sum them one by one, and take the steps and findings from a "
+     "few (default: 20000000)",
+     .min = 1},
+};
+
+const struct option_group merge_options = OPTION_GROUP("Many ranks", merging);
 
 int filter_options_check(void) {
     if (filter.to_ns && filter.to_ns <= filter.from_ns)
@@ -136,26 +149,102 @@ static bool was_named_before(struct named_file **named, const char *path) {
     return known;
 }
 
-static int read_paths(char *const *paths, size_t count, struct input *input) {
+// An stb_ds array.
+static const char **distinct_paths(char *const *paths, size_t count) {
     struct named_file *named = NULL;
-    int status = STATUS_OK;
-    for (size_t i = 0; i < count && !status; i++)
+    const char **distinct = NULL;
+    for (size_t i = 0; i < count; i++)
         if (!was_named_before(&named, paths[i]))
-            status = read_path(paths[i], count == 1, input);
+            arrput(distinct, paths[i]);
     hmfree(named);
-    return status;
+    return distinct;
 }
 
-int input_open(char *const *paths, size_t count, struct input *input) {
+static int read_alone(const char *path, struct input *input) {
+    TRY(read_path(path, false, input));
+    trace_finish(&input->trace);
+    return STATUS_OK;
+}
+
+static int open_job(const char *lead, struct job *job) {
+    AUTO_INPUT struct input file = {0};
+    TRY(read_alone(lead, &file));
+    return job_open(job, &file.trace, report_options.step_range);
+}
+
+static int read_job(const char **paths, size_t lead, struct input *input) {
+    struct job *job = &input->job;
+    TRY(open_job(paths[lead], job));
+    FOR_EACH (path, paths) {
+        AUTO_INPUT struct input file = {0};
+        TRY(read_alone(*path, &file));
+        job_add(job, &file.trace);
+    }
+    job_finish(job);
+
+    AUTO_FREE bool *picked = sample_choose(job, lead, (size_t)max_records);
+    for (ptrdiff_t i = 0; i < arrlen(paths); i++)
+        if (picked[i])
+            TRY(read_path(paths[i], false, input));
+    const struct trace *outline = &job->outline;
+    trace_add_run(&input->trace, outline->start_unix_ns, outline->start_unix_ns + outline->end_ns);
+    return STATUS_OK;
+}
+
+// The largest file; or -1 if one of them, such as a pipe, cannot be read twice.
+static ptrdiff_t lead_of(const char **paths) {
+    ptrdiff_t lead = 0;
+    off_t max_bytes = 0;
+    FOR_EACH (path, paths) {
+        struct stat info;
+        if (stat(*path, &info) != 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
+            return -1;
+        if (info.st_size > max_bytes) {
+            max_bytes = info.st_size;
+            lead = path - paths;
+        }
+    }
+    return lead;
+}
+
+// How many records a file holds shows only when it is read. So a merge is tried first.
+static int read_paths(char *const *named, size_t count, bool must_merge, struct input *input) {
+    enum { MAX_ALWAYS_MERGED = 4 };
+    AUTO_ARRAY const char **paths = distinct_paths(named, count);
+    ptrdiff_t lead = must_merge || arrlen(paths) <= MAX_ALWAYS_MERGED ? -1 : lead_of(paths);
+    FOR_EACH (path, paths) {
+        TRY(read_path(*path, count == 1, input));
+        if (lead >= 0 && record_count(&input->trace) > (size_t)max_records) {
+            trace_clear(&input->trace);
+            input->trace = (struct trace){0};
+            return read_job(paths, (size_t)lead, input);
+        }
+    }
+    return STATUS_OK;
+}
+
+static int open_paths(char *const *paths, size_t count, bool must_merge, struct input *input) {
     TRY(filter_options_check());
     TRY(report_options_check());
     input->is_trace = true;
-    TRY(read_paths(paths, count, input));
+    TRY(read_paths(paths, count, must_merge, input));
     if (!input->is_trace)
         return STATUS_OK;
 
     trace_finish(&input->trace);
     return filter_apply(&filter, &input->trace);
+}
+
+int input_open(char *const *paths, size_t count, struct input *input) {
+    return open_paths(paths, count, true, input);
+}
+
+int input_open_to_print(char *const *paths, size_t count, struct input *input) {
+    bool must_merge = filter_is_set(&filter);
+    AUTO_FREE char *picked = output_picked();
+    for (char *rest = picked, *name; picked && (name = strtok_r(rest, " ", &rest));)
+        must_merge = must_merge || !is_one_of(name, JOB_TABLES);
+    return open_paths(paths, count, must_merge, input);
 }
 
 int input_build_usual(struct input *input, const char *more, struct overlay *overlay) {
@@ -190,6 +279,7 @@ int input_print(struct input *input) {
     struct report_request request = report_options;
     request.tables = picked ? picked : usual;
     request.overview = !picked;
+    request.job = input->job.files ? &input->job : NULL;
     TRY(report_answer(&input->trace, &request, &input->result));
     return output_print(&input->result, usual, true);
 }
@@ -197,4 +287,5 @@ int input_print(struct input *input) {
 void input_clear(struct input *input) {
     result_clear(&input->result);
     trace_clear(&input->trace);
+    job_clear(&input->job);
 }

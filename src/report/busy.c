@@ -36,12 +36,14 @@ struct gpu_usage usage_of(const struct trace *trace) {
     return usage;
 }
 
-struct gpu_usage *usage_by_process(const struct trace *trace) {
-    struct gpu_usage *usages = XCNEWVEC(struct gpu_usage, arrlenu(trace->processes));
-    AUTO_FREE struct gpu_clock *clocks = XCNEWVEC(struct gpu_clock, arrlenu(trace->processes));
+void usage_add_processes(const struct trace *trace, struct gpu_usage **usages) {
+    size_t first = arrlenu(*usages), count = arrlenu(trace->processes);
+    for (size_t i = 0; i < count; i++)
+        arrput(*usages, (struct gpu_usage){0});
+
+    AUTO_FREE struct gpu_clock *clocks = XCNEWVEC(struct gpu_clock, count);
     FOR_EACH (work, trace->work) {
         const struct site *site = site_of(trace, work);
-        add_work(&usages[site->process], &clocks[site->process], site, work);
+        add_work(&(*usages)[first + site->process], &clocks[site->process], site, work);
     }
-    return usages;
 }

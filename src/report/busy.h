@@ -12,8 +12,8 @@ struct gpu_usage {
 };
 
 struct gpu_usage usage_of(const struct trace *trace);
-// One for each process, which the caller frees. `gpus` is not set.
-struct gpu_usage *usage_by_process(const struct trace *trace);
+// Adds one for each process to an stb_ds array. `gpus` is not set.
+void usage_add_processes(const struct trace *trace, struct gpu_usage **usages);
 
 // For a walk through trace->work in order, with one of these for each GPU, starting as zeros.
 struct gpu_clock {

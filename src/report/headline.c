@@ -44,9 +44,9 @@ void headline_context(const struct run *run, struct result *result) {
     result_set_text(result, "toolkit", trace->toolkit);
 
     result_set(result, "wall_ns", json_integer(trace->end_ns - trace->start_ns));
-    result_set(result, "gpu_busy_ns", json_integer(run->usage.busy_ns));
-    result_set(result, "kernel_ns", json_integer(run->usage.kernel_ns));
-    result_set(result, "copy_ns", json_integer(run->usage.copy_ns));
+    result_set(result, "gpu_busy_ns", json_integer(run->whole->usage.busy_ns));
+    result_set(result, "kernel_ns", json_integer(run->whole->usage.kernel_ns));
+    result_set(result, "copy_ns", json_integer(run->whole->usage.copy_ns));
     result_set(result, "active_ns", json_integer(length_ns(run->active)));
     opening_context(run, result);
     memory_context(trace, result);
@@ -57,10 +57,11 @@ static double percent(int64_t part, int64_t whole) {
 }
 
 // How unevenly the processes of a job kept their GPUs busy.
-static void add_spread(const struct trace *trace, struct result *result) {
-    AUTO_FREE struct gpu_usage *usages = usage_by_process(trace);
+static void add_spread(const struct run *run, struct result *result) {
+    const struct trace *trace = run->trace;
+    const struct gpu_usage *usages = run->process_usages;
     ptrdiff_t idlest = -1, busiest = -1, count = 0;
-    for (ptrdiff_t i = 0; i < arrlen(trace->processes); i++) {
+    for (ptrdiff_t i = 0; i < arrlen(usages); i++) {
         if (!usages[i].busy_ns)
             continue;
         if (idlest < 0 || usages[i].busy_ns < usages[idlest].busy_ns)
@@ -129,8 +130,8 @@ void headline_build(const struct run *run, struct result *result) {
     bool opened = opening_build(run, result);
     add_wall_time(trace, opened ? "In all" : program_title(trace), result);
 
-    if (run->usage.gpus)
-        add_usage(&run->usage, trace->end_ns - trace->start_ns, result);
+    if (run->whole->usage.gpus)
+        add_usage(&run->whole->usage, trace->end_ns - trace->start_ns, result);
     else if (cuda_process_count(trace))
         summary_add(result, "No GPU work was recorded.");
     else if (trace->imported) // whose profiler may have missed it
@@ -140,5 +141,5 @@ void headline_build(const struct run *run, struct result *result) {
 
     memory_headline(trace, result);
     missing_lines_tell(trace, result);
-    add_spread(trace, result);
+    add_spread(run->whole, result);
 }

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "report/headline.h"
+#include "report/job/sample.h"
 #include "report/run/overlay.h"
 #include "report/run/what_if.h"
 #include "trace/stacks.h"
@@ -54,12 +55,23 @@ static void build_findings(struct run *run, struct table *findings, struct overl
     advice_rank(run, list, findings, overlay);
 }
 
-static void build_table(struct run *run, const char *name, struct result *result,
-                        struct overlay *overlay) {
-    if (same_text(name, "summary"))
+static void build_table(struct run *run, const char *name, const struct report_request *request,
+                        struct result *result) {
+    const struct table *summed = request->job ? result_find(&request->job->tables, name) : NULL;
+    if (summed) {
+        struct table *table = result_table(result, summed->spec);
+        for (size_t row = 0; row < summed->row_count; row++)
+            table_add_row(table, &summed->cells[row * summed->spec->column_count]);
+        return;
+    }
+
+    if (same_text(name, "summary")) {
         headline_build(run, result);
+        if (request->job)
+            sample_tell(request->job, result);
+    }
     if (same_text(name, "findings"))
-        build_findings(run, result_table(result, &findings_spec), overlay);
+        build_findings(run, result_table(result, &findings_spec), request->overlay);
     if (same_text(name, "what_if")) // empty unless there are questions
         result_table(result, &what_if_spec);
 
@@ -76,6 +88,8 @@ int report_answer(const struct trace *trace, const struct report_request *reques
     enum { MAX_STEPS_IN_OVERVIEW = 1000 };
     AUTO_RUN struct run run = {0};
     TRY(run_open(trace, request->step_range, &run));
+    if (request->job)
+        run.whole = &request->job->run;
     headline_context(&run, result);
 
     AUTO_FREE char *list = xstrdup(request->tables);
@@ -83,7 +97,7 @@ int report_answer(const struct trace *trace, const struct report_request *reques
         bool too_long = request->overview && same_text(name, "steps") &&
                         run.steps.count > MAX_STEPS_IN_OVERVIEW;
         if (!too_long && !result_find(result, name))
-            build_table(&run, name, result, request->overlay);
+            build_table(&run, name, request, result);
     }
     if (request->overlay) {
         overlay_add_steps(&run, request->overlay);

@@ -33,6 +33,7 @@ struct report_request {
     const char *step_range;  // NULL to find the loop
     const char **what_ifs;   // an stb_ds array: see run/what_if.h
     struct overlay *overlay; // NULL, or gets what a timeline shows of the report
+    const struct job *job;   // NULL, or the job of which the trace is a sample
 };
 
 // Adds the context, the tables and the answers to a result. Fails if the range or a question names

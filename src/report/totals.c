@@ -195,18 +195,43 @@ struct cell *time_summary_cells(const struct totals *totals, int64_t sum_ns, str
     return totals_cells(totals, cells + 3);
 }
 
+void time_summary_row(const struct totals *totals, int64_t sum_ns, const char *style,
+                      const char *label, struct table *table) {
+    struct cell cells[MAX_COLUMNS], *next = time_summary_cells(totals, sum_ns, cells);
+    if (style)
+        *next++ = text_cell(style);
+    *next = text_cell(label);
+    table_add_row(table, cells);
+}
+
 void time_summary(const struct trace *trace, const struct span *spans, unsigned kinds,
                   struct table *table) {
     AUTO_ARRAY struct span_group *groups = groups_by_label(trace, spans, kinds);
     int64_t sum_ns = groups_sum(groups);
 
     FOR_EACH (group, groups) {
-        struct cell cells[MAX_COLUMNS], *next = time_summary_cells(&group->totals, sum_ns, cells);
-        if (kinds & KIND(PUSH))
-            *next++ = text_cell(range_style(site_of(trace, group->first)));
-        *next = text_cell(label_of(trace, group->first));
-        table_add_row(table, cells);
+        const char *style = kinds & KIND(PUSH) ? range_style(site_of(trace, group->first)) : NULL;
+        time_summary_row(&group->totals, sum_ns, style, label_of(trace, group->first), table);
     }
+}
+
+void size_summary_row(const struct totals *bytes, const char *label, struct table *table) {
+    struct cell cells[] = {
+        megabytes_cell((double)bytes->sum), integer_cell(bytes->count),
+        megabytes_cell(bytes->mean),        megabytes_cell(bytes->median),
+        megabytes_cell((double)bytes->min), megabytes_cell((double)bytes->max),
+        megabytes_cell(bytes->deviation),   text_cell(label),
+    };
+    table_add_row(table, cells);
+}
+
+size_t record_count(const struct trace *trace) {
+    size_t count = 0;
+    for (enum span_list list = 0; list < LIST_COUNT; list++)
+        count += arrlenu(trace->lists[list]);
+    FOR_EACH (history, trace->memory)
+        count += arrlenu(history->changes);
+    return count;
 }
 
 struct cell megabytes_cell(double bytes) {

@@ -70,5 +70,14 @@ struct cell *time_summary_cells(const struct totals *totals, int64_t sum_ns, str
 void time_summary(const struct trace *trace, const struct span *spans, unsigned kinds,
                   struct table *table);
 
+// One such row. `style` is NULL unless it is a range's.
+void time_summary_row(const struct totals *totals, int64_t sum_ns, const char *style,
+                      const char *label, struct table *table);
+// A row of cuda_gpu_mem_size_sum.
+void size_summary_row(const struct totals *bytes, const char *label, struct table *table);
+
+// Its spans, and its changes of memory.
+size_t record_count(const struct trace *trace);
+
 // Bytes as MB, which are 10⁶ bytes.
 struct cell megabytes_cell(double bytes);

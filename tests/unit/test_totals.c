@@ -2,6 +2,7 @@
 
 #include "render/csv.h"
 #include "render/number.h"
+#include "report/job/tally.h"
 #include "report/projection.h"
 #include "report/report.h"
 #include "report/totals.h"
@@ -120,6 +121,24 @@ TEST(the_median_is_that_of_the_sorted_values) {
         qsort(values, count, sizeof *values, compare_values);
         assert_int_equal(2 * totals.median, values[(count - 1) / 2] + values[count / 2]);
         assert_true(totals.min == values[0] && totals.max == values[count - 1]);
+    }
+}
+
+TEST(a_tally_has_the_totals_of_its_values) {
+    for (int round = 0; round < 1000; round++) {
+        struct tally tally = {0};
+        int64_t values[100];
+        size_t count = 1 + (size_t)random_below(COUNT_OF(values));
+        for (size_t i = 0; i < count; i++) {
+            values[i] = random_below(INT64_C(1) << round % 45);
+            tally_add(&tally, values[i]);
+        }
+
+        struct totals got = tally_totals(&tally), expected = totals_of(values, count);
+        assert_true(got.sum == expected.sum && got.min == expected.min && got.max == expected.max);
+        assert_true(got.median == expected.median && got.mean == expected.mean);
+        assert_true(fabs(got.deviation - expected.deviation) <= 1e-9 * expected.deviation);
+        tally_clear(&tally);
     }
 }
 

@@ -14,7 +14,7 @@ static int run(const struct operands *operands) {
     TRY(output_check(NULL));
 
     AUTO_INPUT struct input input = {0};
-    TRY(input_open(paths, (size_t)countargv(paths), &input));
+    TRY(input_open_to_print(paths, (size_t)countargv(paths), &input));
     return input_print(&input);
 }
 
@@ -39,6 +39,7 @@ const struct command report_command = {
                 "gpulap report run.gpulap --what-if 'kernel:*attention*=2x'\n"
                 "gpulap report rank*.pt.trace.json.gz -r line_sum,op_sum\n"
                 "gpulap report run.*.gpulap --range step --kernel 'gemm*'",
-    .groups = {&print_options, &filter_options, &step_options, &what_if_options, &nvprof_options},
+    .groups = {&print_options, &filter_options, &step_options, &what_if_options, &merge_options,
+               &nvprof_options},
     .run = run,
 };

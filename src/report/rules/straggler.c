@@ -8,14 +8,6 @@
 
 #include <math.h>
 
-enum { MIN_COLLECTIVES = 3 };
-
-// Even ranks take turns at being last, so each is early about as much as it is late.
-static bool is_straggler(const struct run *run, const struct rank_times *times) {
-    return times->collectives >= MIN_COLLECTIVES && times->late_ns > 10 * times->early_ns &&
-           times->late_ns > steady_ns(&run->steps) / 50;
-}
-
 // The time that goes to one activity: a kernel, a copy, a call, or the host code before a call.
 struct activity {
     struct activity_key {
@@ -157,18 +149,17 @@ void straggler_rule(const struct run *run, struct advice **list) {
     if (!run->collectives.all || run->trace->sparse)
         return;
 
-    AUTO_FREE struct rank_times *times = rank_times_of(run);
+    const struct rank_times *times = run->rank_times;
     uint32_t worst = NO_INDEX;
-    int64_t count = 0, max_waiting_ns = 0;
+    int64_t max_waiting_ns = 0;
     for (uint32_t rank = 0; rank < arrlenu(run->roles.ranks); rank++) {
         max_waiting_ns = MAX(max_waiting_ns, times[rank].waiting_ns);
         if (!is_straggler(run, &times[rank]))
             continue;
-        count++;
         if (worst == NO_INDEX || times[rank].late_ns > times[worst].late_ns)
             worst = rank;
     }
-    if (!count)
+    if (worst == NO_INDEX)
         return;
 
     struct advice advice = {
@@ -179,6 +170,9 @@ void straggler_rule(const struct run *run, struct advice **list) {
         .max_saving_ns = max_waiting_ns};
     AUTO_FREE char *title = rank_title(run, worst);
     AUTO_FREE char *reason = explain(run, times, worst, &advice);
+    int64_t count = 0;
+    for (ptrdiff_t i = 0; i < arrlen(run->whole->roles.ranks); i++)
+        count += is_straggler(run->whole, &run->whole->rank_times[i]);
     AUTO_FREE char *more =
         xasprintf(" In all, %s ranks are late: see -r rank_sum.", format_count(count).text);
     advise(list, advice, title, "The other ranks wait for %s in collectives, for %s%s. %s%s", title,

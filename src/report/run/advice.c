@@ -193,7 +193,10 @@ void advice_rank(const struct run *run, struct advice *list, struct table *findi
     findings_sort(findings);
     if (overlay)
         add_occurrences(run, list, findings, overlay);
+    advice_free(list);
+}
 
+void advice_free(struct advice *list) {
     FOR_EACH (advice, list) {
         arrfree(advice->edits);
         free(advice->subject);

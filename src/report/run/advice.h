@@ -64,3 +64,4 @@ void advise(struct advice **list, struct advice advice, const char *subject, con
 // `overlay` is NULL, or gets the findings' occurrences.
 void advice_rank(const struct run *run, struct advice *list, struct table *findings,
                  struct overlay *overlay);
+void advice_free(struct advice *list);

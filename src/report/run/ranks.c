@@ -17,11 +17,9 @@ static void add_collective(const struct run *run, const struct collective *colle
     }
 }
 
-struct rank_times *rank_times_of(const struct run *run) {
+struct rank_times *rank_times_of(const struct run *run, const struct parts *parts) {
     size_t count = arrlenu(run->roles.ranks);
     struct rank_times *times = XCNEWVEC(struct rank_times, count);
-    AUTO_FREE struct parts *parts =
-        parts_by_rank(run->trace, &run->roles, run->step_work.from_ns, run->step_work.to_ns);
     for (size_t i = 0; i < count; i++)
         times[i].parts = parts[i];
 
@@ -29,6 +27,13 @@ struct rank_times *rank_times_of(const struct run *run) {
         if (starts_in(collective->kernels[0], run->step_work))
             add_collective(run, collective, times);
     return times;
+}
+
+// Even ranks take turns at being last, so each is early about as much as it is late.
+bool is_straggler(const struct run *run, const struct rank_times *times) {
+    enum { MIN_COLLECTIVES = 3 };
+    return times->collectives >= MIN_COLLECTIVES && times->late_ns > 10 * times->early_ns &&
+           times->late_ns > steady_ns(&run->steps) / 50;
 }
 
 char *rank_title(const struct run *run, uint32_t rank) {

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "report/run/dependencies.h"
+#include "report/run/ranks.h"
 #include "report/totals.h"
 
 #include <math.h>
@@ -15,7 +16,10 @@ int run_open(const struct trace *trace, const char *step_range, struct run *run)
     run->roles = roles_of(trace);
     TRY(steps_find(trace, &run->roles, step_range, &run->steps));
 
+    run->whole = run;
     run->usage = usage_of(trace);
+    if (arrlen(trace->processes) > 1)
+        usage_add_processes(trace, &run->process_usages);
     run->active = active_stretch(trace);
     const struct steps *steps = &run->steps;
     if (!steps->count)
@@ -79,6 +83,10 @@ void run_prepare_replay(struct run *run) {
 
     run->can_replay = true;
     run->collectives = collectives_of(run->trace, &run->roles);
+    AUTO_FREE struct parts *parts =
+        parts_by_rank(run->trace, &run->roles, run->step_work.from_ns, run->step_work.to_ns);
+    run->rank_times = rank_times_of(run, parts);
+
     run->judged = stretch_to_judge(run);
     choose_sample(run);
     run->graph = dependencies_of(run->trace, &run->roles, &run->collectives, run->replayed.from_ns,
@@ -90,6 +98,8 @@ void run_clear(struct run *run) {
     steps_clear(&run->steps);
     collectives_clear(&run->collectives);
     graph_clear(&run->graph);
+    arrfree(run->process_usages);
+    free(run->rank_times);
 }
 
 int64_t run_saving_ns(const struct run *run, const int64_t *before_ns, const int64_t *after_ns) {

@@ -12,6 +12,9 @@ struct run {
     struct roles roles;
     struct steps steps;
     struct gpu_usage usage;
+    struct gpu_usage *process_usages; // an stb_ds array
+    // That of all ranks. It is another run only if this one has a sample of them: see job/job.h.
+    const struct run *whole;
     struct stretch active;                // from the first launch to the end of the last work
     struct stretch step_work, step_calls; // in which the steps' work and calls start
     struct parts parts;                   // of all steps together
@@ -19,6 +22,7 @@ struct run {
     // The rest is set by run_prepare_replay().
     bool can_replay;
     struct collectives collectives;
+    struct rank_times *rank_times; // for each of roles.ranks
     // In which the work starts that rules judge. That is the steps', unless the GPU is busy outside
     // them for longer than they take: then it is all.
     struct stretch judged;

@@ -30,14 +30,6 @@ static bool bytes_by_label(const struct trace *trace, const struct span *span, c
 void cuda_gpu_mem_size_sum_build(const struct trace *trace, struct table *table) {
     AUTO_ARRAY struct span_group *groups =
         groups_of(trace, trace->work, label_key_count(trace), bytes_by_label, NULL);
-    FOR_EACH (group, groups) {
-        const struct totals *bytes = &group->totals;
-        struct cell cells[] = {
-            megabytes_cell((double)bytes->sum), integer_cell(bytes->count),
-            megabytes_cell(bytes->mean),        megabytes_cell(bytes->median),
-            megabytes_cell((double)bytes->min), megabytes_cell((double)bytes->max),
-            megabytes_cell(bytes->deviation),   text_cell(label_of(trace, group->first)),
-        };
-        table_add_row(table, cells);
-    }
+    FOR_EACH (group, groups)
+        size_summary_row(&group->totals, label_of(trace, group->first), table);
 }

@@ -22,7 +22,8 @@ const struct table_spec process_sum_spec = {
 };
 
 void process_sum_build(const struct trace *trace, struct table *table) {
-    AUTO_FREE struct gpu_usage *usages = usage_by_process(trace);
+    AUTO_ARRAY struct gpu_usage *usages = NULL;
+    usage_add_processes(trace, &usages);
     AUTO_FREE int64_t *call_ns = XCNEWVEC(int64_t, arrlenu(trace->processes));
     FOR_EACH (call, trace->calls)
         call_ns[site_of(trace, call)->process] += duration_ns(call);

@@ -30,10 +30,9 @@ static struct cell mean_cell(const struct run *run, int64_t sum_ns, bool known) 
 
 void rank_sum_build(struct run *run, struct table *table) {
     run_prepare_replay(run);
-    AUTO_FREE struct rank_times *all = rank_times_of(run);
     FOR_EACH (rank, run->roles.ranks) {
         const struct process *process = &run->trace->processes[rank->process];
-        const struct rank_times *times = &all[rank - run->roles.ranks];
+        const struct rank_times *times = &run->rank_times[rank - run->roles.ranks];
         if (times->parts.idle_ns == steady_ns(&run->steps))
             continue;
 
