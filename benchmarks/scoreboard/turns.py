@@ -11,18 +11,18 @@ from collections.abc import Callable
 FIXED = "fixed" in sys.argv[1:]
 
 
-def take_turns(step: Callable[[], object], wait: Callable[[], object], steps: int) -> None:
+def mean_ns(step: Callable[[], object], wait: Callable[[], object], steps: int) -> int:
     """`wait` returns once the GPU has done all that `step` asked of it."""
+    begin = time.perf_counter_ns()
+    for _ in range(steps):
+        step()
+    wait()
+    return (time.perf_counter_ns() - begin) // steps
 
-    def mean_ns(count: int) -> int:
-        begin = time.perf_counter_ns()
-        for _ in range(count):
-            step()
-        wait()
-        return (time.perf_counter_ns() - begin) // count
 
-    mean_ns(2)
+def take_turns(step: Callable[[], object], wait: Callable[[], object], steps: int) -> None:
+    mean_ns(step, wait, 2)
     print("ready", flush=True)
     for _ in sys.stdin:
-        mean_ns(2)
-        print("step_ns", mean_ns(steps), flush=True)
+        mean_ns(step, wait, 2)
+        print("step_ns", mean_ns(step, wait, steps), flush=True)

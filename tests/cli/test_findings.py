@@ -245,6 +245,22 @@ def test_even_ranks_raise_nothing(gpulap, seed):
     assert gpulap.tables("report", path)["findings"] == []
 
 
+@pytest.mark.parametrize(
+    "ranks, steps, late, found", [(2, 4, 0, 0), (8, 4, 0, 0), (2, 100, 200, 8)]
+)
+def test_a_straggler_is_told_from_noise(gpulap, ranks, steps, late, found):
+    def program(*gpus):
+        for _ in range(steps):
+            for gpu in gpus:
+                gpu.launch("backward", gpu.random.gauss(3000, 200) + late * gpu.number)
+            all_reduce(gpus, 50, stream=7)
+            for gpu in gpus:
+                gpu.sync()
+
+    paths = (save(gpulap.folder / f"{i}", *simulate(program, ranks, i)) for i in range(8))
+    assert sum("straggler" in rules(gpulap.tables("report", path)) for path in paths) == found
+
+
 def test_waiting_is_told_from_transfer_whatever_the_clocks_say(gpulap):
     ranks = simulate(data_parallel, 2, slow=1, transfer=500)
     for rows in ranks[0].tables.values():

@@ -136,7 +136,10 @@ void job_finish(struct job *job) {
     run->trace = &job->outline;
     run->roles = roles_of(run->trace);
     run->usage.gpus = (int)arrlen(job->outline.gpus);
+    int64_t recorded_ns = run->steps.count ? run->steps.gpu_bounds_ns[0] : 0;
     run->step_work = shifted(run->step_work, -job->outline.start_unix_ns);
+    FOR_EACH (bound_ns, run->steps.gpu_bounds_ns)
+        *bound_ns += run->step_work.from_ns - recorded_ns;
 
     // Ranks are numbered by process and device, here as in each file.
     run->can_replay = true;

@@ -45,7 +45,7 @@ static int64_t *lateness_by_file(const struct job *job) {
                job->files[file + 1].first_process <= rank->process)
             file++;
         const struct rank_times *times = &run->rank_times[rank - run->roles.ranks];
-        if (is_straggler(run, times))
+        if (times->is_straggler)
             late_ns[file] = MAX(late_ns[file], times->late_ns);
     }
     return late_ns;

@@ -22,8 +22,7 @@ static bool key_of(const struct run *run, const bool *stragglers, const struct r
                    const struct edge *edge, struct activity_key *key) {
     const struct site *site = site_of(run->trace, edge->span);
     const struct site_role *own = role_of(&run->roles, edge->span);
-    bool late =
-        site_is_work(site) ? is_straggler(run, &times[own->rank]) : stragglers[site->process];
+    bool late = site_is_work(site) ? times[own->rank].is_straggler : stragglers[site->process];
     *key = (struct activity_key){
         .kind = edge->kind, .label = site->label, .process = late ? site->process : NO_INDEX};
 
@@ -38,7 +37,7 @@ static struct lag_edit *like_the_others(const struct run *run, const struct rank
     double others = 0;
     FOR_EACH (rank, run->roles.ranks) {
         const struct rank_times *own = &times[rank - run->roles.ranks];
-        if (is_straggler(run, own))
+        if (own->is_straggler)
             stragglers[rank->process] = true;
         else if (own->collectives)
             others++;
@@ -154,7 +153,7 @@ void straggler_rule(const struct run *run, struct advice **list) {
     int64_t max_waiting_ns = 0;
     for (uint32_t rank = 0; rank < arrlenu(run->roles.ranks); rank++) {
         max_waiting_ns = MAX(max_waiting_ns, times[rank].waiting_ns);
-        if (!is_straggler(run, &times[rank]))
+        if (!times[rank].is_straggler)
             continue;
         if (worst == NO_INDEX || times[rank].late_ns > times[worst].late_ns)
             worst = rank;
@@ -172,7 +171,7 @@ void straggler_rule(const struct run *run, struct advice **list) {
     AUTO_FREE char *reason = explain(run, times, worst, &advice);
     int64_t count = 0;
     for (ptrdiff_t i = 0; i < arrlen(run->whole->roles.ranks); i++)
-        count += is_straggler(run->whole, &run->whole->rank_times[i]);
+        count += run->whole->rank_times[i].is_straggler;
     AUTO_FREE char *more =
         xasprintf(" In all, %s ranks are late: see -r rank_sum.", format_count(count).text);
     advise(list, advice, title, "The other ranks wait for %s in collectives, for %s%s. %s%s", title,

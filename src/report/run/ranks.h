@@ -10,11 +10,11 @@ struct rank_times {
     int64_t collectives;             // that were joined with those of other ranks
     int64_t waiting_ns, transfer_ns; // in those
     int64_t late_ns, early_ns;       // by which it reached them after, and before, the others
+    bool is_straggler;               // it is later than chance explains
 };
 
 // Takes and returns one for each of run->roles.ranks. The caller frees the result.
 struct rank_times *rank_times_of(const struct run *run, const struct parts *parts);
-bool is_straggler(const struct run *run, const struct rank_times *times);
 
 // "rank 3 (pid 4711)", with its GPU if the process has several. The caller frees it.
 char *rank_title(const struct run *run, uint32_t rank);
