@@ -130,6 +130,23 @@ def test_idle_time_gets_the_line_that_the_host_was_at(trace, tmp_path, minor):
     assert exported["idle_sum"] == tables["idle_sum"]
 
 
+LOADER = """import time
+start()
+def load():
+    time.sleep(0.001)
+    time.sleep(0.02)  # slow
+for _ in range(6):
+    load()
+    launch(1000), launch(2000)
+"""
+
+
+def test_a_slow_loader_is_found_at_its_line(trace):
+    found = trace(sys.executable, LOADER)
+    assert [(row["rule"], row["subject"]) for row in found["findings"]] == [("gpu-idle", "load")]
+    assert times_by_marker(found, LOADER, "findings", "saving_ns").keys() == {"slow"}
+
+
 CHURN = """import threading, time
 start()
 def churn():

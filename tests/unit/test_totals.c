@@ -222,6 +222,7 @@ int main(void) {
         cmocka_unit_test(summaries_reproduce_a_worked_example),
         cmocka_unit_test(ties_round_up),
         cmocka_unit_test(the_median_is_that_of_the_sorted_values),
+        cmocka_unit_test(a_tally_has_the_totals_of_its_values),
         cmocka_unit_test(spans_sort_at_any_scale),
         cmocka_unit_test(projection_agrees_with_trying_every_pair),
     };

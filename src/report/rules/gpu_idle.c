@@ -3,7 +3,7 @@
 #include "report/busy.h"
 #include "report/report.h"
 #include "trace/calls.h"
-#include "trace/stacks.h"
+#include "trace/samples.h"
 
 enum { MAX_PLACES = 3, MIN_STALLS_IN_LOOP = 3 };
 
@@ -14,6 +14,7 @@ struct stalls {
     struct lag_edit *edits;
     const struct edge *longest;
     const struct span *next, *range; // the work after that one, and the range over it or NULL
+    struct sampled_lines lines;
 };
 
 // The first work that the thread launches from this call on. NULL if none comes soon, or if code
@@ -97,6 +98,8 @@ static void add_stall(const struct run *run, const struct edge *edge, int64_t st
     struct stalls *stalls = hmgetp(*places, key);
     stalls->count++;
     stalls->total_ns += stall_ns;
+    sampled_lines_add(&stalls->lines, trace, site_of(trace, edge->span)->thread,
+                      edge->span->start_ns - stall_ns, edge->span->start_ns);
     shorten(&stalls->edits, run, edge, edge->lag_ns - stall_ns + left_ns);
     if (!stalls->longest || stall_ns > edge_ns_in_steps(run, stalls->longest)) {
         stalls->longest = edge;
@@ -120,19 +123,33 @@ static const struct span *blocking_call(const struct trace *trace, struct stretc
     return sum_ns > length_ns(stall) / 2 ? longest : NULL;
 }
 
-static const char *fix_for(const struct run *run, const struct span *next) {
+static bool is_in_data_loader(const struct trace *trace, const struct span *sample) {
+    uint32_t frame = sample ? span_stack(trace, sample) : NO_FRAME;
+    for (; frame != NO_FRAME; frame = trace->frames[frame].parent)
+        if (ends_with(trace_string(trace, trace->frames[frame].file), "utils/data/dataloader.py"))
+            return true;
+    return false;
+}
+
+static const char *fix_for(const struct run *run, const struct span *next,
+                           const struct span *sample) {
+    if (is_in_data_loader(run->trace, sample))
+        return "That is in a DataLoader: give it more num_workers, so that the next batch is made "
+               "while the GPU works.";
     if (steps_are_loop(&run->steps) && site_is_upload(site_of(run->trace, next)))
         return "It then copies data to the GPU, so this looks like a data loader. Prepare the next "
-               "batch while the GPU works: in PyTorch, give the DataLoader more num_workers.";
+               "batch while the GPU works, in other threads or processes (in PyTorch, a "
+               "DataLoader's num_workers).";
     return "Move that code out of the loop or to another thread, or launch more work before it.";
 }
 
+// Samples tell the line that takes the time. Without them, it is that of a call to libc that
+// blocks, or else the one that ends the stall.
 static void report(const struct run *run, const struct stalls *stalls, struct advice **list) {
     const struct trace *trace = run->trace;
-    const struct span *after = stalls->longest->span;
-    struct stretch stall = stall_of(run, stalls->longest);
-    const struct span *range = stalls->range;
-    const struct span *blocked = blocking_call(trace, stall, site_of(trace, after)->thread);
+    const struct span *after = stalls->longest->span, *range = stalls->range;
+    const struct span *blocked =
+        blocking_call(trace, stall_of(run, stalls->longest), site_of(trace, after)->thread);
     AUTO_FREE char *detail =
         blocked ? concat(", mostly in ", label_of(trace, blocked), NULL) : xstrdup("");
 
@@ -144,12 +161,20 @@ static void report(const struct run *run, const struct stalls *stalls, struct ad
         // Without a loop, host code between kernels may be the program's very purpose.
         .min_share = steps_are_loop(&run->steps) ? 0 : 0.5,
     };
+    const char *subject = label_of(trace, range ? range : stalls->next);
+    const char *where = "on its own code before this work";
+    const struct sampled_line *top = sampled_lines_top(&stalls->lines);
+    if (top) {
+        advice.place = top->sample;
+        subject = range ? subject : span_user_line(trace, top->sample).function;
+        where = "on its own code, most of all on this line";
+    }
+
     int64_t count = scaled_up(run, stalls->count);
-    advise(list, advice, label_of(trace, range ? range : stalls->next),
-           "The GPU waits while the host spends %s %s, %s time%s%s. %s",
+    advise(list, advice, subject, "The GPU waits while the host spends %s %s, %s time%s%s. %s",
            format_ns((double)stalls->total_ns / (double)stalls->count).text,
-           range ? "in this range" : "on its own code before this work", format_count(count).text,
-           plural(count), detail, fix_for(run, stalls->next));
+           range ? "in this range" : where, format_count(count).text, plural(count), detail,
+           fix_for(run, stalls->next, top ? top->sample : NULL));
 }
 
 // A single stall in a loop is only an odd step, and a few short ones may be the system's doing.
@@ -191,6 +216,7 @@ void gpu_idle_rule(const struct run *run, struct advice **list) {
             report(run, &places[i], list);
         else
             arrfree(places[i].edits);
+        sampled_lines_clear(&places[i].lines);
     }
     hmfree(places);
 }
