@@ -40,7 +40,7 @@ def record(folder: Path) -> None:
 
 def rows(folder: Path) -> Iterator[list[object]]:
     timers = json.loads((folder / "timers.json").read_text())
-    gate = [GPULAP, "compare", "--fail-slower=2%", folder / "base.gpulap"]
+    gate = [str(GPULAP), "compare", "--fail-slower=2%", str(folder / "base.gpulap")]
     for kind, count in RUNS.items():
         names = [f"{kind}{run}" for run in range(count)]
         ratios = [timers[name] / timers["base"] for name in names]

@@ -14,6 +14,7 @@ from databases import CALLS, COPIES, KERNELS, NVTX, global_id, write_database
 CALL, LATENCY, GAP, WAKE = 4, 7, 1, 3
 TRACING = 2  # of each launch's time on the host, which an untraced run does not have
 QUEUE_DEPTH = 1000
+SAMPLES = "GPULAP_SAMPLES"
 UP, DOWN = 1, 2
 PAGEABLE, PINNED, DEVICE = 0, 1, 2
 BYTES_PER_US = {PAGEABLE: 8_000, PINNED: 50_000}
@@ -36,6 +37,12 @@ class Rank:
 
     def host(self, us):
         self.now += self.noisy(us)
+
+    def sampled_host(self, us, line):
+        start = self.now + 1
+        self.host(us)
+        thread = global_id(self.pid, self.pid + self.thread)
+        self.add(SAMPLES, start, self.now, globalTid=thread, gpulapFrame=line)
 
     def call(self, name, us=CALL, until=0, result=0):
         start = self.now + 1
@@ -157,7 +164,8 @@ def save(path, *ranks, calls=True):
                 ids = {key: names.setdefault(text, len(names)) for key, text in texts.items()}
                 tables[table].append({**row, **ids})
 
-    for line in sorted({row["gpulapFrame"] for row in tables.get(CALLS, [])} - {0}):
+    with_lines = tables.get(CALLS, []) + tables.get(SAMPLES, [])
+    for line in sorted({row["gpulapFrame"] for row in with_lines} - {0}):
         frame = {"id": line, "functionId": 0, "fileId": 1, "line": line, "kind": 1}
         tables["GPULAP_FRAMES"].append(frame)
     gpus = [{"id": rank.number, "name": "H100", "smCount": 132} for rank in ranks]

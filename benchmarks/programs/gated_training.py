@@ -34,7 +34,7 @@ def step() -> float:
 
 
 def spin_ns() -> int:
-    return mean_ns(lambda: torch.cuda._sleep(1_000_000), torch.cuda.synchronize, 10)
+    return int(mean_ns(lambda: torch.cuda._sleep(1_000_000), torch.cuda.synchronize, 10))
 
 
 mean_ns(step, torch.cuda.synchronize, 2)

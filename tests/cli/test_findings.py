@@ -239,6 +239,21 @@ def test_a_straggler_is_named_with_its_cause(gpulap, ranks, loader, cause):
     assert straggler["saving_ns"] == pytest.approx(truth_ns, rel=0.1)
 
 
+def test_a_straggler_has_the_line_on_which_it_alone_loses_time(gpulap):
+    def program(*ranks):
+        for _ in range(STEPS):
+            for gpu in ranks:
+                gpu.sampled_host(3000, line=10)
+                gpu.sampled_host(2000 if gpu.number == 2 else 50, line=11)
+                gpu.launch("backward", 4000)
+            all_reduce(ranks, 50, stream=7)
+            for gpu in ranks:
+                gpu.sync()
+
+    (found,) = (row for row in findings(gpulap, program, {}, 4) if row["rule"] == "straggler")
+    assert (found["subject"], found["line"]) == ("process (pid 102)", 11)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_even_ranks_raise_nothing(gpulap, seed):
     path = save(gpulap.folder / "run", *simulate(data_parallel, 2 + seed, seed))

@@ -11,7 +11,7 @@ from turns import FIXED, take_turns
 
 def draw() -> np.ndarray:
     walk = np.random.default_rng().standard_normal((8192, 64)).sum(1)  # PLANTED gpu-idle
-    return walk.astype(np.float32)
+    return np.asarray(walk, np.float32)
 
 
 def loss_of(weights: jax.Array, batch: jax.Array) -> jax.Array:

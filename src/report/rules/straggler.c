@@ -5,6 +5,7 @@
 #include "report/report.h"
 #include "report/run/ranks.h"
 #include "report/totals.h"
+#include "trace/samples.h"
 
 #include <math.h>
 
@@ -116,6 +117,22 @@ static const struct span *place_of_loss(const struct run *run, uint32_t rank, en
     return examples[worst];
 }
 
+// A sample of the line on which the rank's host spends most beyond the others' mean, or NULL.
+static const struct span *line_of_loss(const struct run *run, uint32_t rank) {
+    const struct trace *trace = run->trace;
+    uint32_t process = run->roles.ranks[rank].process;
+    int64_t others = MAX(arrlen(run->roles.ranks) - 1, 1);
+    AUTO_SAMPLED_LINES struct sampled_lines lines = {0};
+    FOR_EACH_IN (sample, trace->samples, run->step_calls) {
+        bool own = site_of(trace, sample)->process == process;
+        sampled_lines_count(&lines, trace, sample,
+                            own ? duration_ns(sample) : -duration_ns(sample) / others);
+    }
+
+    const struct sampled_line *top = sampled_lines_top(&lines);
+    return top && top->total_ns > run->rank_times[rank].late_ns / 4 ? top->sample : NULL;
+}
+
 // Says where the rank loses its time, and sets the advice's place. The caller frees the text.
 static char *explain(const struct run *run, const struct rank_times *times, uint32_t rank,
                      struct advice *advice) {
@@ -141,6 +158,9 @@ static char *explain(const struct run *run, const struct rank_times *times, uint
 
     enum { NAME_WIDTH = 60 };
     AUTO_FREE char *name = name_brief(label_of(run->trace, advice->place), NAME_WIDTH);
+    const struct span *sample = worst == LOSS_IDLE ? line_of_loss(run, rank) : NULL;
+    if (sample)
+        advice->place = sample;
     return xasprintf("Its GPU %s %s. %s", wording[worst].what, name, wording[worst].fix);
 }
 
