@@ -2,11 +2,7 @@
 
 #include "base/util.h"
 
-// An instruction's low nine bits are its operation, and are the same from sm_70 to sm_120. The next
-// three only tell where its operands are.
-enum { OPERATION_MASK = 0x1ff };
-
-static const unsigned char TRAITS[OPERATION_MASK + 1] = {
+static const unsigned char TRAITS[OPCODES] = {
     [0x189] = TRAIT_COMBINES,               // SHFL
     [0x188] = TRAIT_COMBINES,               // STS
     [0x18c] = TRAIT_COMBINES,               // ATOMS
@@ -34,7 +30,7 @@ unsigned traits_of_code(const unsigned char *code, size_t bytes) {
     enum { BULK_COPY = 0x1ba };
     unsigned traits = 0;
     for (size_t at = 0; at + INSTRUCTION_BYTES <= bytes; at += INSTRUCTION_BYTES) {
-        unsigned operation = (code[at] | code[at + 1] << 8) & OPERATION_MASK;
+        unsigned operation = opcode_of(code + at);
         if (operation == BULK_COPY && is_bulk_store(code + at))
             traits |= TRAIT_HIDDEN_WRITES;
         else

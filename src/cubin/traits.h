@@ -1,6 +1,8 @@
 // What machine code can do, as far as that decides how its results can be checked.
 #pragma once
 
+#include "cubin/opcodes.h"
+
 #include <stddef.h>
 
 enum code_trait {
@@ -23,8 +25,6 @@ enum code_trait {
     // Its hidden reads are of a surface, which it may also write.
     TRAIT_SURFACE_READS = 128,
 };
-
-enum { INSTRUCTION_BYTES = 16 };
 
 // Both give a set of traits. The first reads the instructions of sm_70 and later.
 unsigned traits_of_code(const unsigned char *code, size_t bytes);

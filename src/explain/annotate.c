@@ -5,7 +5,10 @@
 #include "explain/explanation.h"
 #include "explain/line_counts.h"
 #include "explain/listing.h"
+#include "explain/stalls.h"
 #include "table/specs.h"
+
+#include <math.h>
 
 enum { MAX_GAP_LINES = 4 };
 
@@ -18,71 +21,97 @@ char *annotate_path(const char *path) {
     return xstrdup(*shown == '/' ? lbasename(shown) : shown);
 }
 
-static void add_row(struct table *table, const struct explanation *explanation,
-                    const struct line_counts *line, const struct listing *file) {
-    const struct source_place *place = &line->place;
-    AUTO_FREE char *shown = annotate_path(place->file);
+// What the rows of one kernel share.
+struct annotation {
+    const struct explanation *explanation;
+    double samples; // NaN if there are none
+    struct listing file;
+};
 
-    table_add_row(table, (struct cell[]){
-                             text_cell(explanation->kernel),
-                             text_cell(shown),
-                             known_cell(place->file ? place->line : -1),
-                             integer_cell(line->counts[COUNT_SHARED_WAVEFRONTS]),
-                             integer_cell(line->counts[COUNT_SHARED_IDEAL]),
-                             integer_cell(line->counts[COUNT_GLOBAL_SECTORS]),
-                             integer_cell(line->counts[COUNT_GLOBAL_IDEAL]),
-                             known_cell(place->file ? -1 : (int64_t)line->first->offset),
-                             text_cell(explanation->entry->variant),
-                             text_cell(place->file ? listing_line(file, place->line) : NULL),
-                             null_cell(),
-                             null_cell(),
-                             null_cell(),
-                             null_cell(),
-                         });
+// A line's runs are those of its instructions, added up.
+static void add_row(struct table *table, struct annotation *annotation,
+                    const struct line_counts *line) {
+    const struct explanation *explanation = annotation->explanation;
+    const struct source_place *place = &line->place;
+    const struct instruction *hottest = line->hottest;
+    const int64_t *counts = line->counts;
+    bool is_instruction = table->spec == &instructions_spec || !place->file;
+    AUTO_FREE char *path = annotate_path(place->file);
+
+    table_add_row(table,
+                  (struct cell[]){
+                      text_cell(explanation->kernel),
+                      text_cell(path),
+                      known_cell(place->file ? place->line : -1),
+                      integer_cell(counts[COUNT_SHARED_WAVEFRONTS]),
+                      integer_cell(counts[COUNT_SHARED_IDEAL]),
+                      integer_cell(counts[COUNT_GLOBAL_SECTORS]),
+                      integer_cell(counts[COUNT_GLOBAL_IDEAL]),
+                      known_cell(is_instruction ? (int64_t)hottest->offset : -1),
+                      text_cell(explanation->entry->variant),
+                      text_cell(place->file ? listing_line(&annotation->file, place->line) : NULL),
+                      real_cell(line->samples / annotation->samples),
+                      text_cell(hottest ? stalls_main_reason(hottest) : NULL),
+                      known_cell(counts[COUNT_RUNS] ? counts[COUNT_RUNS] : -1),
+                      real_cell((double)counts[COUNT_LANES] / (double)counts[COUNT_RUNS]),
+                      text_cell(hottest ? hottest->function : NULL),
+                      text_cell(hottest ? hottest->text : NULL),
+                  });
+}
+
+static void open_file(struct annotation *annotation, const struct source_place *place) {
+    // gpulap may have compiled a changed copy of another size, but it did so just now.
+    uint64_t expected_bytes = annotation->explanation->entry->source ? 0 : place->file_bytes;
+    if (place->file)
+        listing_open(&annotation->file, place->file, expected_bytes);
 }
 
 // Lines without code, such as comments, are shown where they make only a short gap.
-static void fill_gap(struct table *source, const struct explanation *explanation,
-                     const struct source_place *before, const struct source_place *after,
-                     const struct listing *file) {
-    if (!file->lines || !same_text(before->file, after->file) ||
+static void fill_gap(struct table *source, struct annotation *annotation,
+                     const struct source_place *before, const struct source_place *after) {
+    if (!after->file || !annotation->file.lines || !same_text(before->file, after->file) ||
         after->line - before->line > MAX_GAP_LINES + 1)
         return;
 
-    for (int number = before->line + 1; number < after->line; number++) {
-        struct line_counts empty = {.place = {.file = after->file, .line = number}};
-        add_row(source, explanation, &empty, file);
+    for (int number = before->line + 1; number < after->line; number++)
+        add_row(source, annotation,
+                &(struct line_counts){.place = {.file = after->file, .line = number}});
+}
+
+static void write_lines(struct annotation *annotation, struct result *result) {
+    AUTO_ARRAY struct line_counts *lines = line_counts_list(&annotation->explanation->evidence);
+    FOR_EACH (line, lines) {
+        struct table *source = result_table(result, &source_spec);
+        open_file(annotation, &line->place);
+        if (line > lines)
+            fill_gap(source, annotation, &line[-1].place, &line->place);
+
+        bool matters = line->samples || line_counts_traffic(line, SPACE_SHARED) ||
+                       line_counts_traffic(line, SPACE_GLOBAL);
+        if (matters || (line->place.file && annotation->file.lines))
+            add_row(source, annotation, line);
+        if (matters)
+            add_row(result_table(result, &lines_spec), annotation, line);
     }
 }
 
-static void write_rows(const struct explanation *explanation, const struct line_counts *lines,
-                       struct result *result) {
-    struct table *with_traffic = result_table(result, &lines_spec);
-    struct table *source = result_table(result, &source_spec);
-    AUTO_LISTING struct listing file = {0};
-
-    FOR_EACH (line, lines) {
-        const struct source_place *place = &line->place;
-        if (place->file) {
-            // gpulap may have compiled a changed copy of another size, but it did so just now.
-            uint64_t expected_bytes = explanation->entry->source ? 0 : place->file_bytes;
-            listing_open(&file, place->file, expected_bytes);
-            if (line > lines)
-                fill_gap(source, explanation, &line[-1].place, place, &file);
-        }
-
-        bool traffic =
-            line_counts_traffic(line, SPACE_SHARED) || line_counts_traffic(line, SPACE_GLOBAL);
-        if (traffic || (place->file && file.lines))
-            add_row(source, explanation, line, &file);
-        if (traffic)
-            add_row(with_traffic, explanation, line, &file);
+static void write_instructions(struct annotation *annotation, struct table *table) {
+    FOR_EACH (instruction, annotation->explanation->evidence.instructions) {
+        struct line_counts line = line_counts_of(instruction);
+        if (!line.samples && !line.counts[COUNT_RUNS])
+            continue;
+        open_file(annotation, &line.place);
+        add_row(table, annotation, &line);
     }
 }
 
 void annotate_source(const struct explanation *explanation, struct result *result) {
-    if (!explanation->evidence.known_counts)
+    double samples = stalls_in_kernel(&explanation->evidence);
+    if (!explanation->evidence.known_counts && !samples)
         return;
-    AUTO_ARRAY struct line_counts *lines = line_counts_list(&explanation->evidence);
-    write_rows(explanation, lines, result);
+
+    struct annotation annotation = {.explanation = explanation, .samples = samples ? samples : NAN};
+    write_lines(&annotation, result);
+    write_instructions(&annotation, result_table(result, &instructions_spec));
+    listing_clear(&annotation.file);
 }

@@ -70,6 +70,8 @@ void evidence_clear(struct evidence *evidence) {
         elf_file_close(&index->file);
         free(index);
     }
+    FOR_EACH (instruction, evidence->instructions)
+        free(instruction->text);
     arrfree(evidence->instructions);
     arrfree(evidence->values);
     *evidence = (struct evidence){0};

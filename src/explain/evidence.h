@@ -6,7 +6,7 @@
 #include "counters/records.h"
 #include "cubin/line_table.h"
 #include "cubin/occupancy.h"
-#include "cubin/traits.h"
+#include "cubin/opcodes.h"
 #include "explain/metrics.h"
 #include "gpu/peaks.h"
 
@@ -15,6 +15,7 @@ struct instruction {
     uint64_t offset;      // in that section
     unsigned char code[INSTRUCTION_BYTES];
     struct source_place place;
+    char *text; // as a disassembler prints it; or NULL
 
     int64_t counts[INSTRUCTION_COUNTS];
     int64_t samples[STALLS]; // of warps that were about to run it

@@ -2,8 +2,10 @@
 
 #include "base/containers.h"
 #include "explain/annotate.h"
+#include "explain/disassembly.h"
 #include "explain/evidence_file.h"
 #include "explain/judge.h"
+#include "explain/stalls.h"
 #include "explain/verdict.h"
 #include "table/findings.h"
 
@@ -34,6 +36,7 @@ static struct explanation begin_explanation(struct subject *subject, const struc
 
 void explanation_report(struct explanation *explanation, const char **metrics,
                         struct result *result) {
+    stalls_charge(&explanation->evidence);
     AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence);
     annotate_source(explanation, result);
     verdict_add(explanation, diagnoses, metrics, result);
@@ -50,8 +53,10 @@ void explain_subject(struct subject *subject, const struct entry_time *times,
     AUTO_ARRAY struct explanation *explanations = NULL;
     FOR_EACH (time, times)
         arrput(explanations, begin_explanation(subject, time, result));
+    struct disassembly *disassembly = disassembly_start(explanations);
     if (explanations)
         gather_counts(subject, options, times->gpu.exclusive, explanations, result);
+    disassembly_finish(disassembly);
 
     FOR_EACH (explanation, explanations) {
         evidence_file_append(explanation, options->metrics);

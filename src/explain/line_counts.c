@@ -1,6 +1,7 @@
 #include "explain/line_counts.h"
 
 #include "base/containers.h"
+#include "explain/stalls.h"
 #include "table/terms.h"
 
 static const struct {
@@ -17,7 +18,7 @@ int64_t line_counts_traffic(const struct line_counts *line, enum memory_space sp
 static int compare_lines(const void *a, const void *b) {
     const struct line_counts *left = a, *right = b;
     if (!left->place.file && !right->place.file)
-        return COMPARE(left->first, right->first);
+        return COMPARE(left->hottest, right->hottest);
     if (!left->place.file || !right->place.file)
         return left->place.file ? -1 : 1;
 
@@ -27,8 +28,9 @@ static int compare_lines(const void *a, const void *b) {
 
 // Excess is found for each instruction, so that a good access on a line does not hide a bad one.
 struct line_counts line_counts_of(const struct instruction *instruction) {
-    struct line_counts line = {.place = instruction->place, .first = instruction};
-    memcpy(line.charged, instruction->charged, sizeof line.charged);
+    struct line_counts line = {.place = instruction->place,
+                               .hottest = instruction,
+                               .samples = stalls_total(instruction->charged)};
     memcpy(line.counts, instruction->counts, sizeof line.counts);
 
     for (int space = 0; space < MEMORY_SPACES; space++) {
@@ -46,11 +48,11 @@ struct line_counts line_counts_of(const struct instruction *instruction) {
 }
 
 static void merge(struct line_counts *into, const struct line_counts *from) {
-    into->first = MIN(into->first, from->first);
+    if (stalls_total(from->hottest->charged) > stalls_total(into->hottest->charged))
+        into->hottest = from->hottest;
+    into->samples += from->samples;
     for (int i = 0; i < INSTRUCTION_COUNTS; i++)
         into->counts[i] += from->counts[i];
-    for (int i = 0; i < STALLS; i++)
-        into->charged[i] += from->charged[i];
 
     for (int space = 0; space < MEMORY_SPACES; space++) {
         struct excess_traffic *sum = &into->excess[space];

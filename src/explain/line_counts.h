@@ -16,9 +16,9 @@ struct excess_traffic {
 // Of one source line, or of one instruction that has no line.
 struct line_counts {
     struct source_place place;
-    const struct instruction *first; // NULL for a line without code
+    const struct instruction *hottest; // NULL for a line without code
     int64_t counts[INSTRUCTION_COUNTS];
-    double charged[STALLS];
+    double samples; // that are charged to it
     struct excess_traffic excess[MEMORY_SPACES];
 };
 

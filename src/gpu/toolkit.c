@@ -105,6 +105,19 @@ static char *file_in_wheels(const char *wheel, const char *name) {
     return path;
 }
 
+char *toolkit_find_nvdisasm(void) {
+    static const char name[] = "nvdisasm";
+    const char *chosen = getenv("GPULAP_NVDISASM");
+    if (chosen && *chosen)
+        return path_of_program(chosen);
+
+    AUTO_FREE char *toolkit = toolkit_root();
+    char *path = file_under(toolkit, (const char *[]){"bin", NULL}, name);
+    if (!path)
+        path = path_of_program(name);
+    return path ? path : file_in_wheels("cu*/bin", name);
+}
+
 static int driver_major(void) {
     return (driver_load() ? CUDA_VERSION : driver_version()) / 1000;
 }

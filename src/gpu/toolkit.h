@@ -4,6 +4,10 @@
 // GPULAP_NVCC, or else nvcc under CUDA_HOME or CUDA_PATH, on PATH, or in /usr/local/cuda.
 int toolkit_find_nvcc(char **path);
 
+// GPULAP_NVDISASM, or else the toolkit's, the one on PATH, or NVIDIA's wheel's. NULL if there is
+// none.
+char *toolkit_find_nvdisasm(void);
+
 // Asks nvcc for its release, as 1000 × major + 10 × minor.
 int toolkit_version(const char *nvcc, int *version);
 

@@ -4,13 +4,25 @@
 #include "base/names.h"
 #include "base/text.h"
 
-size_t kernel_rows_end(const struct table *table, size_t first, size_t end) {
+// The first row after `first`, and before `end`, with another kernel or variant.
+static size_t kernel_rows_end(const struct table *table, size_t first, size_t end) {
     size_t row = first;
     while (row < end &&
            same_text(table_text(table, row, "kernel"), table_text(table, first, "kernel")) &&
            same_text(table_text(table, row, "variant"), table_text(table, first, "variant")))
         row++;
     return row;
+}
+
+void write_by_kernel(FILE *out, const struct view *view, const struct table *table,
+                     void (*write_kernel)(FILE *out, const struct view *view,
+                                          const struct table *table, size_t first, size_t end)) {
+    write_title(out, view, table);
+    for (size_t first = 0, end; first < text_rows(view, table); first = end) {
+        end = kernel_rows_end(table, first, text_rows(view, table));
+        write_kernel(out, view, table, first, end);
+    }
+    write_rows_left(out, view, table);
 }
 
 void write_kernel_heading(FILE *out, const struct view *view, const struct table *table, size_t row,

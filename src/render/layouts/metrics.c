@@ -16,14 +16,10 @@ static struct label format_value(struct cell cell) {
     return label;
 }
 
-void layout_metrics(FILE *out, const struct view *view, const struct table *table) {
-    write_title(out, view, table);
-    for (size_t row = 0, end = 0; row < text_rows(view, table); row++) {
-        if (row == end) {
-            end = kernel_rows_end(table, row, table->row_count);
-            write_kernel_heading(out, view, table, row, "");
-        }
-
+static void write_kernel(FILE *out, const struct view *view, const struct table *table,
+                         size_t first, size_t end) {
+    write_kernel_heading(out, view, table, first, "");
+    for (size_t row = first; row < end; row++) {
         fprintf(out, "  %18s  ", format_value(table_get(table, row, "value")).text);
         text_write(out, table_text(table, row, "metric"), ESCAPE_CONTROLS);
         AUTO_FREE char *unit = text_escape(table_text(table, row, "unit"), ESCAPE_CONTROLS);
@@ -32,5 +28,8 @@ void layout_metrics(FILE *out, const struct view *view, const struct table *tabl
             fprintf(out, " (%s)", unit);
         fprintf(out, "%s\n", style_code(view, STYLE_PLAIN));
     }
-    write_rows_left(out, view, table);
+}
+
+void layout_metrics(FILE *out, const struct view *view, const struct table *table) {
+    write_by_kernel(out, view, table, write_kernel);
 }

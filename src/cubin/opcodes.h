@@ -1,0 +1,68 @@
+// What a machine instruction of sm_70 or later is, read from its bits without a disassembler.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { INSTRUCTION_BYTES = 16, OPCODE_BITS = 9, OPCODES = 1 << OPCODE_BITS };
+
+// By the unit that runs it.
+enum opcode_kind {
+    OP_OTHER, // moves, and the instructions that run once for a whole warp
+    OP_INTEGER,
+    OP_INTEGER_MULTIPLY,
+    OP_FLOAT_COMPARE, // and select: they run on the integer unit
+    OP_HALF,
+    OP_FLOAT,
+    OP_DOUBLE,
+    OP_SPECIAL,         // reciprocal, root, sine, exponential and logarithm
+    OP_CONVERSION,      // and counting bits: they run on the special-function unit too
+    OP_WIDE_CONVERSION, // to or from 64 bits
+    OP_TENSOR,
+    OP_GLOBAL_LOAD, // or through a generic pointer
+    OP_GLOBAL_STORE,
+    OP_GLOBAL_ATOMIC,
+    OP_SHARED_LOAD,
+    OP_SHARED_STORE,
+    OP_SHARED_ATOMIC,
+    OP_SHUFFLE,
+    OP_LOCAL,
+    OP_CONSTANT,
+    OP_TEXTURE,
+    OP_BARRIER,
+    OP_FENCE,
+    OP_BRANCH,
+    OPCODE_KINDS,
+};
+
+// Each function takes the instruction's INSTRUCTION_BYTES.
+
+// Its low nine bits, which are the same from sm_70 to sm_120. The next three only tell where its
+// operands are.
+unsigned opcode_of(const unsigned char *code);
+enum opcode_kind opcode_kind(const unsigned char *code);
+
+// That one thread does in it, with a fused multiply-add as two. Tensor cores count nothing.
+int opcode_flops(const unsigned char *code);
+// That one thread moves, if it is a plain load or store.
+int opcode_access_bytes(const unsigned char *code);
+// Whether it starts a division of integers by a value that the compiler did not know.
+bool opcode_starts_division(const unsigned char *code);
+// Whether it is a load from constant memory at an address that each thread computes.
+bool opcode_is_indexed_constant(const unsigned char *code);
+
+// An instruction that takes an unknown time holds one of the warp's scoreboards until it is done,
+// and those that need its result wait for that.
+enum { SCOREBOARDS = 6 };
+
+struct schedule {
+    int cycles;         // before the warp's next instruction
+    unsigned waits_for; // these three have a bit for each scoreboard
+    unsigned holds_until_done;
+    unsigned holds_until_started; // when its operands have been read
+};
+
+struct schedule opcode_schedule(const unsigned char *code);
+
+// Whether it may jump, and then how many bytes from the instruction that follows it.
+bool opcode_jumps(const unsigned char *code, int architecture, int64_t *distance_bytes);
