@@ -20,10 +20,19 @@ static const struct source {
     {"range on the host", "nvtx_sum", "Range", "Total Time (ns)"},
 };
 
-struct total {
-    char *key;
-    double base_ns, new_ns;
-};
+struct total *totals_find(struct total **totals, const char *key) {
+    if (!*totals)
+        sh_new_arena(*totals);
+    if (shgeti(*totals, key) < 0)
+        shputs(*totals, (struct total){.key = (char *)key});
+    return shgetp(*totals, key);
+}
+
+void totals_free(struct total *totals) {
+    for (ptrdiff_t i = 0; i < shlen(totals); i++)
+        free(totals[i].name);
+    shfree(totals);
+}
 
 static void add_totals(const struct source *source, const struct table *table, bool is_new,
                        struct total **totals) {
@@ -31,10 +40,7 @@ static void add_totals(const struct source *source, const struct table *table, b
         const char *text = table_text(table, row, source->name_key);
         double line = table_number(table, row, "line");
         AUTO_FREE char *name = isnan(line) ? xstrdup(text) : xasprintf("%s:%.0f", text, line);
-        if (shgeti(*totals, name) < 0)
-            shputs(*totals, (struct total){.key = name});
-
-        struct total *total = shgetp(*totals, name);
+        struct total *total = totals_find(totals, name);
         *(is_new ? &total->new_ns : &total->base_ns) +=
             fmax(table_number(table, row, source->time_key), 0);
     }
@@ -51,23 +57,27 @@ static int compare_sizes(const void *a, const void *b) {
 static void add_row(struct table *causes, const char *kind, const struct total *total,
                     double min_ns) {
     struct cell cells[] = {text_cell(kind), real_cell(total->base_ns), real_cell(total->new_ns),
-                           real_cell(total->new_ns - total->base_ns), text_cell(total->key)};
+                           real_cell(total->new_ns - total->base_ns),
+                           text_cell(total->name ? total->name : total->key)};
     if (size_of_change(total) >= min_ns)
         table_add_row(causes, cells);
+}
+
+void totals_add_largest(struct total *totals, const char *kind, double min_ns,
+                        struct table *causes) {
+    if (totals)
+        qsort(totals, shlenu(totals), sizeof *totals, compare_sizes);
+    for (ptrdiff_t i = 0; i < MIN(shlen(totals), MAX_ROWS_OF_KIND); i++)
+        add_row(causes, kind, &totals[i], min_ns);
 }
 
 static void add_kind(const struct source *source, const struct table *before,
                      const struct table *after, double min_ns, struct table *causes) {
     struct total *totals = NULL;
-    sh_new_arena(totals);
     add_totals(source, before, false, &totals);
     add_totals(source, after, true, &totals);
-
-    // The map is not looked into after this.
-    qsort(totals, shlenu(totals), sizeof *totals, compare_sizes);
-    for (ptrdiff_t i = 0; i < MIN(shlen(totals), MAX_ROWS_OF_KIND); i++)
-        add_row(causes, source->kind, &totals[i], min_ns);
-    shfree(totals);
+    totals_add_largest(totals, source->kind, min_ns, causes);
+    totals_free(totals);
 }
 
 void causes_add(const struct result *baseline, const struct result *current, struct result *out) {

@@ -1,9 +1,11 @@
 #include "compare/changes.h"
 
 #include "base/containers.h"
+#include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "compare/causes.h"
+#include "compare/explanations.h"
 #include "compare/like_with_like.h"
 #include "compare/runs.h"
 #include "render/quantity.h"
@@ -172,24 +174,64 @@ static void write_counts(struct result *out, const struct change *changes) {
     summary_add(out, "%s.", *line ? line : "Nothing to compare");
 }
 
-// A sentence for a figure of the whole run.
+// `why` follows the sentence.
+static void write_sentence(struct result *out, const struct change *change, const char *subject,
+                           const char *why) {
+    AUTO_FREE char *verdict = NULL;
+    if (change->verdict == FASTER)
+        verdict = xasprintf("%.2f× as fast", 1 / change->ratio);
+    else if (change->verdict == SLOWER)
+        verdict = xasprintf("%.1f%% slower", 100 * (change->ratio - 1));
+    else
+        verdict = xstrdup(change->verdict == SAME ? "the same" : "too noisy to tell");
+    summary_add(out, "%s took %s, and now takes %s: %s.%s", subject,
+                format_ns(change->baseline->value).text, format_ns(change->current->value).text,
+                verdict, why);
+}
+
+// For a figure of the whole run.
 static void write_verdict(struct result *out, const struct change *changes, const char *name,
                           const char *subject) {
-    FOR_EACH (change, changes) {
-        if (figure_of(change)->table || !same_text(figure_of(change)->name, name) ||
-            !isfinite(change->ratio))
-            continue;
+    FOR_EACH (change, changes)
+        if (!figure_of(change)->table && same_text(figure_of(change)->name, name) &&
+            isfinite(change->ratio))
+            write_sentence(out, change, subject, "");
+}
 
-        AUTO_FREE char *verdict = NULL;
-        if (change->verdict == FASTER)
-            verdict = xasprintf("%.2f× as fast", 1 / change->ratio);
-        else if (change->verdict == SLOWER)
-            verdict = xasprintf("%.1f%% slower", 100 * (change->ratio - 1));
-        else
-            verdict = xstrdup(change->verdict == SAME ? "the same" : "too noisy to tell");
-        summary_add(out, "%s took %s, and now takes %s: %s.", subject,
-                    format_ns(change->baseline->value).text, format_ns(change->current->value).text,
-                    verdict);
+static void explain_change(const struct result *baseline, const struct result *current,
+                           const struct change *change, struct result *out) {
+    enum { NAME_WIDTH = 60 };
+    if (!isfinite(change->ratio) || change->current->origin != FROM_TIMINGS)
+        return;
+    AUTO_FREE char *why = explanations_compare(
+        (struct timed_kernel){.result = baseline, .row = change->baseline->row},
+        (struct timed_kernel){.result = current, .row = change->current->row},
+        change->verdict == SLOWER || change->verdict == FASTER, out);
+    if (!why || !*why)
+        return;
+
+    AUTO_FREE char *old_name = name_shorten(change->baseline->name, NAME_WIDTH);
+    char *name = name_shorten(change->current->name, NAME_WIDTH);
+    if (!same_text(change->baseline->name, change->current->name))
+        name = reconcat(name, old_name, ", now ", name, ",", NULL);
+    write_sentence(out, change, name, why);
+    free(name);
+}
+
+// If just one kernel has gone and one has come, the new one is taken for a rewrite of the old.
+static void explain_changes(const struct result *baseline, const struct result *current,
+                            const struct change *changes, struct result *out) {
+    AUTO_ARRAY const struct named_figure **removed = NULL, **added = NULL;
+    FOR_EACH (change, changes) {
+        explain_change(baseline, current, change, out);
+        if (!change->current)
+            arrput(removed, change->baseline);
+        if (!change->baseline)
+            arrput(added, change->current);
+    }
+    if (arrlen(removed) == 1 && arrlen(added) == 1) {
+        struct change rewrite = judge(*removed, *added);
+        explain_change(baseline, current, &rewrite, out);
     }
 }
 
@@ -220,6 +262,12 @@ static void write_conditions(struct result *out, const struct result *baseline,
         if (after)
             result_set_text(out, key, after);
     }
+
+    const char *old_evidence = result_text(baseline, "evidence");
+    const char *new_evidence = result_text(current, "evidence");
+    if (old_evidence && new_evidence && !same_text(old_evidence, new_evidence))
+        summary_add(out,
+                    "Only one of the two had counters, so their findings may differ for that.");
 }
 
 static int check_comparable(const struct named_figure *before, const struct named_figure *after) {
@@ -271,6 +319,7 @@ int results_compare(const struct result *baseline, const struct result *current,
 
     write_runs(out, baseline, changes, fault);
     write_counts(out, changes);
+    explain_changes(baseline, current, changes, out);
     write_conditions(out, baseline, current);
     causes_add(baseline, current, out);
     struct table *table = result_table(out, &changes_spec);

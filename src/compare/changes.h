@@ -14,7 +14,7 @@ struct comparison {
 // Beside a trace's usual tables, these let it compare like with like.
 #define COMPARED_TRACE_TABLES "cuda_gpu_kern_gb_sum nvtx_gpu_proj_sum"
 
-// Adds `summary`, `changes` and, for traces, `causes` to `out`. Fails if the two are not of one
-// kind.
+// Adds `summary`, `changes` and, for traces and explanations, the tables that say why to `out`.
+// Fails if the two are not of one kind.
 int results_compare(const struct result *baseline, const struct result *current, struct result *out,
                     struct comparison *comparison);

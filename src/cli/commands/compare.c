@@ -50,7 +50,7 @@ static int run(const struct operands *operands) {
     double limit = 0;
     if (fail_slower)
         TRY(read_limit(&limit));
-    TRY(output_check("summary causes changes"));
+    TRY(output_check("summary causes changes kernel_changes"));
 
     char **paths = operands->words;
     AUTO_INPUT struct input baseline = {0};
@@ -78,12 +78,15 @@ const struct command compare_command = {
     .summary = "Say what became faster or slower between two results",
     .usage = "[OPTIONS] BASE NEW",
     .description =
-        "Takes two results of bench, tune, probe or the library, or two traces, and pairs their "
+        "Takes two results of bench, tune, explain, probe or the library, or two traces, and pairs "
+        "their "
         "figures by name. A change is `slower` or `faster` only if it exceeds both results' "
         "intervals and the drift between separate runs. Otherwise it is `same`, or `unsure` where "
         "the intervals are too wide to tell. Needs no GPU.\n"
         "Traces are judged by the time of a step or of the run, and by the GPU's work. The "
-        "kernels, calls and ranges say what made the difference.",
+        "kernels, calls and ranges say what made the difference. Two results of explain also say "
+        "why a kernel's time changed: which findings have gone or come, and which counts and lines "
+        "differ.",
     .examples = "gpulap compare base.json new.json --fail-slower 3%\n"
                 "gpulap compare before.gpulap after.gpulap --format md",
     .groups = {&(const struct option_group)OPTION_GROUP("Comparing", options), &step_options,

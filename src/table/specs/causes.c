@@ -1,4 +1,5 @@
-// Total times in two traces. `change_ns` is the new one less the baseline's.
+// Total times in two traces, or of the lines of two explanations. `change_ns` is the new one less
+// the baseline's.
 #include "table/specs.h"
 
 static const struct column columns[] = {
