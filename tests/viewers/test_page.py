@@ -193,8 +193,41 @@ def test_curves_source_and_changes(show):
         assert [(point["x"], point["y"]) for point in curve] == [(1024, 1.5), (4096, 2.5)]
         assert changes == [[25, 100]]
         marked = page.locator(".wasteful td").all_text_contents()
-        assert [text.rstrip() for text in marked] == ["1024 / 32", "", "8", f"  // {ATTACK}"]
+        assert [text.rstrip() for text in marked][2:] == ["1024 / 32", "", "8", f"  // {ATTACK}"]
         assert "25.0%" in page.inner_text("#explanations")
+        assert page.locator("img").count() == 0
+
+
+def test_the_roofline_stands_beside_the_source_whose_hot_lines_are_darker(show):
+    roof = {"precision": "fp32", "peak_flop_per_s": 60e12, "peak_bytes_per_s": 3e12, "of_roof": 0.5}
+    roof |= {"flop_per_s": 3e12, "flop_per_byte": 2}
+    line = {"kernel": ATTACK, "file": "k.cu", "stall": "memory"}
+    tables = {
+        "roofline": [{**roof, "kernel": ATTACK}, {**roof, "kernel": "without source"}],
+        "source": [
+            {**line, "line": n, "time_share": share} for n, share in enumerate((0, 0.1, 0.9))
+        ],
+    }
+    with show(tables) as page:
+        (point,), roof_line = page.evaluate(
+            "Chart.getChart(document.querySelector('.listing canvas')).data.datasets.map(d => d.data)"
+        )
+        assert (point["x"], point["y"]) == (2, 3e12)
+        assert [at["y"] for at in roof_line] == [3e12 * roof_line[0]["x"], 60e12, 60e12]
+        assert roof_line[1]["x"] == 20
+
+        source, chart = (
+            page.locator(f".listing {tag}").bounding_box() for tag in ("table", "canvas")
+        )
+        assert chart["x"] >= source["x"] + source["width"]
+        colours = page.eval_on_selector_all(
+            ".source tr:has(td)", "rows => rows.map(row => getComputedStyle(row).backgroundColor)"
+        )
+        cold, warm, hot = (float(colour.rstrip(")").split(",")[3]) for colour in colours)
+        assert 0 == cold < warm < hot
+        assert "90%" in page.inner_text(".source") and "without source" in page.inner_text(
+            "#rooflines"
+        )
         assert page.locator("img").count() == 0
 
 
@@ -205,6 +238,7 @@ def test_results_with_nothing_known_still_open(show):
         "probes",
         "changes",
         "explanations",
+        "roofline",
         "source",
         "findings",
         "summary",

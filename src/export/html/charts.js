@@ -1,4 +1,4 @@
-// The charts of bench, tune, probe and compare results.
+// The charts of bench, tune, explain, probe and compare results.
 "use strict";
 
 const SERIES = ["#3b7dd8", "#e8833a", "#3aa675", "#c85a9e", "#8a6fd1", "#b59a1f", "#2fa7bd", "#d0524a"];
@@ -169,9 +169,59 @@ function addChanges(changes) {
     });
 }
 
-const {timings = [], samples = [], probes = [], changes = []} =
+const formatFlops = (rate) => formatScaled(rate, 1000, ["", "k", "M", "G", "T", "P"].map((prefix) => `${prefix}FLOP/s`));
+
+// An axis over whole decades, which holds the values with some room to spare.
+function decadeAxis(values, format, title) {
+  const low = Math.floor(Math.log10(Math.min(...values) / 1.5)), high = Math.ceil(Math.log10(Math.max(...values) * 1.2));
+  const afterBuildTicks = (axis) => {
+    axis.ticks = Array.from({length: high - low + 1}, (_, i) => ({value: 10 ** (low + i)}));
+  };
+  return {type: "logarithmic", min: 10 ** low, max: 10 ** high, afterBuildTicks, title: title && axisTitle(title),
+          ticks: {callback: format, maxRotation: 0}};
+}
+
+// Each precision has a roof, which rises with DRAM's rate up to the ridge, and a point below that.
+function rooflineChart(rows) {
+  const ridgeOf = (row) => row.peak_flop_per_s / row.peak_bytes_per_s;
+  const x = decadeAxis(rows.flatMap((row) => [row.flop_per_byte, ridgeOf(row) / 4, ridgeOf(row) * 2]),
+    (intensity) => Number(intensity.toPrecision(1)).toLocaleString("en", {maximumFractionDigits: 6}), "FLOP for each byte of DRAM");
+  const y = decadeAxis(rows.flatMap((row) => [row.flop_per_s, row.peak_flop_per_s, x.min * row.peak_bytes_per_s]), formatFlops);
+  const datasets = rows.flatMap((row, i) => {
+    const style = {borderColor: SERIES[i % SERIES.length], backgroundColor: SERIES[i % SERIES.length]};
+    const text = `${row.precision} peak: ${formatFlops(row.peak_flop_per_s)}`;
+    const roof = [x.min, ridgeOf(row), x.max].map((at) =>
+      ({x: at, y: Math.min(at * row.peak_bytes_per_s, row.peak_flop_per_s), text}));
+    const point = {x: row.flop_per_byte, y: row.flop_per_s,
+                   text: `${formatFlops(row.flop_per_s)} at ${Number(row.flop_per_byte.toPrecision(3))} FLOP a byte`};
+    return [{...style, label: `${row.precision}: ${Math.round(100 * row.of_roof)}% of its roof`, data: [point], pointRadius: 5},
+            {...style, data: roof, showLine: true, pointRadius: 0, borderWidth: 2}];
+  });
+  const plugins = {
+    legend: {position: "bottom", onClick: null, labels: {usePointStyle: true, boxHeight: 7, filter: ({text}) => text}},
+    tooltip: {callbacks: {label: ({raw}) => raw.text}},
+  };
+  return {type: "scatter", data: {datasets},
+          options: {scales: {x, y}, plugins, interaction: {mode: "nearest", intersect: false}}};
+}
+
+// Beside the kernel's source, or with the other figures if the page has none of that.
+function addRooflines(roofline) {
+  const MAX_CHARTS = 40, FIGURES = ["flop_per_s", "peak_flop_per_s", "flop_per_byte", "peak_bytes_per_s"];
+  const drawable = roofline.filter((row) => FIGURES.every((key) => row[key] > 0));
+  const listings = groupBy(document.querySelectorAll(".listing"), ({dataset}) => timingName(dataset));
+  let grid;
+  for (const [name, rows] of [...groupBy(drawable, timingName)].slice(0, MAX_CHARTS)) {
+    const listing = listings.get(name)?.[0];
+    addChart(listing ?? (grid ??= addGrid("rooflines", "Rooflines", 380)), listing ? "Roofline" : name, "", 250,
+      rooflineChart(rows));
+  }
+}
+
+const {timings = [], samples = [], probes = [], changes = [], roofline = []} =
   JSON.parse(document.getElementById("result").textContent).tables;
 addSizeCurves(timings);
 addDistributions(samples, timings);
 addProbeCurves(probes);
 addChanges(changes);
+addRooflines(roofline);

@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+// Of a kernel's time, for a line to show its share, and what it waits for.
+static const double MIN_SHOWN_SHARE = 0.005, MIN_STALL_SHARE = 0.03;
+
 // A row's text under `key`, between two pieces of markup.
 static void write_field(FILE *out, const char *before, const struct table *table, size_t row,
                         const char *key, const char *after) {
@@ -42,7 +45,7 @@ void html_explanation(FILE *out, const struct table *table, size_t row) {
     for (size_t i = 0; i < table->spec->column_count; i++) {
         const struct column *column = &table->spec->columns[i];
         if (cells[i].type == CELL_NULL || !column->label ||
-            is_one_of(column->key, "kernel variant verdict"))
+            is_one_of(column->key, "kernel variant verdict file line bound"))
             continue;
         fprintf(out, "<tr><th class=t>%s", column->label);
         html_cell(out, cells[i], column, NULL);
@@ -73,25 +76,44 @@ static void write_traffic(FILE *out, struct line_traffic traffic) {
         fprintf(out, "%.0f / %.0f", traffic.actual, traffic.ideal);
 }
 
+// charts.js finds a kernel's listing by its attributes, and puts the roofline in it.
+static void open_listing(FILE *out, const struct table *table, size_t row) {
+    if (row)
+        fputs("</table></div></div>", out);
+    write_kernel_heading(out, table, row);
+    write_field(out, "<div class=listing data-kernel=\"", table, row, "kernel", "\"");
+    write_field(out, " data-variant=\"", table, row, "variant", "\">");
+    fputs("<div class=scroll><table class=source>", out);
+}
+
+// The root makes a line with a few percent visible beside one with most of the time.
+static void open_line(FILE *out, const struct table *table, size_t row, bool wasteful) {
+    double share = table_number(table, row, "time_share");
+    fputs(wasteful ? "<tr class=wasteful" : "<tr", out);
+    if (share > 0)
+        fprintf(out, " style=--heat:%.2f", sqrt(fmin(share, 1)));
+    fputs("><td>", out);
+    if (share >= MIN_SHOWN_SHARE)
+        fprintf(out, "%.0f%%", 100 * fmin(share, 1));
+    write_field(out, "<td class=t>", table, row, share >= MIN_STALL_SHARE ? "stall" : "", "");
+}
+
 void html_source_line(FILE *out, const struct table *table, size_t row) {
     bool new_kernel = changes_at(table, row, "kernel") || changes_at(table, row, "variant");
-    if (new_kernel) {
-        if (row)
-            fputs("</table></div>", out);
-        write_kernel_heading(out, table, row);
-        fputs("<div class=scroll><table class=source>", out);
-    }
+    if (new_kernel)
+        open_listing(out, table, row);
 
     double line = table_number(table, row, "line");
     if (new_kernel || changes_at(table, row, "file")) {
-        fprintf(out, "<tr><th>Shared wavefronts / ideal<th>Global sectors / ideal<th>%s",
+        fprintf(out,
+                "<tr><th>Time<th class=t>Waits for<th>Wavefronts / ideal<th>Sectors / ideal<th>%s",
                 isnan(line) ? "Offset" : "Line");
         write_field(out, "<th class=t>", table, row, "file", "\n");
     }
 
     struct line_traffic shared = traffic_of(table, row, "shared_wavefronts", "shared_ideal");
     struct line_traffic global = traffic_of(table, row, "global_sectors", "global_ideal");
-    fputs(shared.wasteful || global.wasteful ? "<tr class=wasteful>" : "<tr>", out);
+    open_line(out, table, row, shared.wasteful || global.wasteful);
     write_traffic(out, shared);
     write_traffic(out, global);
 

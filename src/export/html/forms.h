@@ -8,6 +8,6 @@
 
 void html_finding(FILE *out, const struct table *table, size_t row);
 void html_explanation(FILE *out, const struct table *table, size_t row);
-// After their last row, these two leave a <table> and a <div> open.
+// After their last row, these two leave a <table> open, in two <div>s and in one.
 void html_source_line(FILE *out, const struct table *table, size_t row);
 void html_heat_map_cell(FILE *out, const struct table *table, size_t row);

@@ -17,9 +17,9 @@ extern const char page_css[], page_js[], timeline_data_js[], stacks_js[], memory
     chart_library_licence[];
 
 // These come first, in this order; then the figures, and the other tables.
-#define ANSWERS "findings explanations source heat_map"
+#define ANSWERS "busiest findings source explanations heat_map"
 // The tables that charts.js draws.
-#define CHARTED "timings samples probes changes"
+#define CHARTED "timings samples probes changes roofline"
 
 // Nothing can be fetched or sent, even if some text were ever taken for markup.
 static const char head[] =
