@@ -7,8 +7,10 @@ target_include_directories(core SYSTEM PUBLIC ${SANITIZER_INCLUDE})
 # A patch is machine code for each architecture; the driver cannot make one from PTX.
 set(machine_code ${GENCODE})
 list(FILTER machine_code INCLUDE REGEX "code=sm_")
-embed_kernels(patches src/watch/watch_patches.cu ${machine_code} --compile-as-tools-patch
-              -I${SANITIZER_INCLUDE})
+foreach(set watch count)
+  embed_kernels(patches src/watch/${set}_patches.cu ${machine_code} --compile-as-tools-patch
+                -I${SANITIZER_INCLUDE})
+endforeach()
 target_sources(core PRIVATE ${patches})
 
 # The build tree uses the fetched library where it lies. It is never installed.

@@ -132,11 +132,28 @@ struct schedule opcode_schedule(const unsigned char *code) {
 bool opcode_jumps(const unsigned char *code, int architecture, int64_t *distance_bytes) {
     if (opcode_of(code) != BRA)
         return false;
+    *distance_bytes = opcode_distance_bytes(code, architecture);
+    return true;
+}
 
-    // In words of four bytes. From sm_90 on, its low eight bits lie apart.
+// In words of four bytes. From sm_90 on, its low eight bits lie apart.
+int64_t opcode_distance_bytes(const unsigned char *code, int architecture) {
     int64_t words = (int32_t)field(code, 34, 32);
     if (architecture >= 90)
         words = words * 256 + (int64_t)field(code, 16, 8);
-    *distance_bytes = 4 * words;
-    return true;
+    return 4 * words;
+}
+
+enum access_form opcode_access_form(const unsigned char *code) {
+    enum { ATOMS = 0x18c, ATOMS_CAS = 0x18d, LDGSTS = 0x1ae, FIRST_POPC_OPERATION = 10 };
+    switch (opcode_of(code)) {
+    case ATOMS:
+        return field(code, 87, 4) >= FIRST_POPC_OPERATION ? FORM_INCREMENT : FORM_PLAIN;
+    case ATOMS_CAS:
+        return field(code, 87, 1) ? FORM_TRY_SWAP : FORM_SWAP;
+    case LDGSTS:
+        return field(code, 81, 1) ? FORM_PLAIN : FORM_BYPASS;
+    default:
+        return FORM_PLAIN;
+    }
 }

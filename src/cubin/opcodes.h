@@ -1,6 +1,8 @@
 // What a machine instruction of sm_70 or later is, read from its bits without a disassembler.
 #pragma once
 
+#include "cubin/access_form.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -66,3 +68,7 @@ struct schedule opcode_schedule(const unsigned char *code);
 
 // Whether it may jump, and then how many bytes from the instruction that follows it.
 bool opcode_jumps(const unsigned char *code, int architecture, int64_t *distance_bytes);
+// The same distance, for an instruction that is known to be a jump or a relative call.
+int64_t opcode_distance_bytes(const unsigned char *code, int architecture);
+
+enum access_form opcode_access_form(const unsigned char *code);

@@ -20,8 +20,10 @@ struct loss {
     { NEED(SANITIZER), "sees fewer faults" }
 #define NO_ADVICE                                                                                  \
     { NEED(SANITIZER), "recommends nothing" }
+#define NO_STALLS                                                                                  \
+    { NEED(CUPTI) | NEED(COUNTERS), "shows no stalls or hit rates" }
 #define NO_COUNTS                                                                                  \
-    { NEED(CUPTI) | NEED(COUNTERS), "shows only times and occupancy" }
+    { NEED(SANITIZER), "counts nothing by line" }
 
 static const struct usage {
     const char *command;
@@ -33,8 +35,8 @@ static const struct usage {
     {"bench -- PROGRAM", ON_PROGRAM, {FEWER_CHECKS}},
     {"tune FILE", ON_FILE, {NO_ADVICE}},
     {"tune -- PROGRAM", ON_PROGRAM, {NO_ADVICE}},
-    {"explain FILE", ON_FILE, {NO_COUNTS, FEWER_CHECKS}},
-    {"explain -- PROGRAM", ON_PROGRAM, {NO_COUNTS, FEWER_CHECKS}},
+    {"explain FILE", ON_FILE, {NO_STALLS, NO_COUNTS}},
+    {"explain -- PROGRAM", ON_PROGRAM, {NO_STALLS, NO_COUNTS}},
     {"probe", ON_GPU},
     {"inspect", 0, {{NEED(TOOLKIT), "reads only machine code"}}},
     {"report"},

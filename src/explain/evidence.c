@@ -74,6 +74,7 @@ void evidence_clear(struct evidence *evidence) {
         free(instruction->text);
     arrfree(evidence->instructions);
     arrfree(evidence->values);
+    arrfree(evidence->blocks);
     *evidence = (struct evidence){0};
 }
 

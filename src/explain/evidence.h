@@ -9,6 +9,7 @@
 #include "cubin/opcodes.h"
 #include "explain/metrics.h"
 #include "gpu/peaks.h"
+#include "watch/count.h"
 
 struct instruction {
     const char *function; // the symbol that its section is named after
@@ -38,6 +39,11 @@ struct evidence {
     unsigned known_counts; // a bit for each instruction_count that a source has filled in
     bool sampled;
     struct metric_value *values; // stb_ds array: the usual metrics, then the user's; or NULL
+
+    // These come from watching the accesses, where there are no counters.
+    bool watched;
+    double counted_share;      // below 1 if the counts were scaled up from part of the launch
+    struct block_work *blocks; // stb_ds array; NULL unless COUNT_RUNS is known
 
     struct code_index *code; // finds instructions; NULL if the evidence was not made from a cubin
 };

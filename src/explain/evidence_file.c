@@ -35,6 +35,14 @@ static json_t *metrics_json(const struct evidence *evidence, const char **metric
     return values;
 }
 
+static json_t *blocks_json(const struct evidence *evidence) {
+    json_t *list = json_array();
+    FOR_EACH (block, evidence->blocks)
+        json_array_append_new(
+            list, json_pack("[I I]", (json_int_t)block->total, (json_int_t)block->longest_warp));
+    return list;
+}
+
 static json_t *facts_json(const struct evidence *evidence) {
     json_t *facts = json_object();
 #define X(field) json_object_set_new(facts, #field, json_real((double)evidence->field));
@@ -53,10 +61,11 @@ void evidence_file_append(const struct explanation *explanation, const char **me
     json_t *instructions = json_array();
     FOR_EACH (instruction, evidence->instructions)
         json_array_append_new(instructions, instruction_json(instruction));
-    json_auto_t *all = json_pack("{ss ss? ss? so so so}", "kernel", explanation->kernel, "missing",
-                                 explanation->missing, "limiter", evidence->occupancy.limiter,
-                                 "facts", facts_json(evidence), "metrics",
-                                 metrics_json(evidence, metrics), "instructions", instructions);
+    json_auto_t *all =
+        json_pack("{ss ss? ss? so so so so}", "kernel", explanation->kernel, "missing",
+                  explanation->missing, "limiter", evidence->occupancy.limiter, "facts",
+                  facts_json(evidence), "metrics", metrics_json(evidence, metrics), "instructions",
+                  instructions, "blocks", blocks_json(evidence));
     json_dumpf(all, out, JSON_COMPACT | JSON_REAL_PRECISION(7));
     fputc('\n', out);
 }

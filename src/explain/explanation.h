@@ -17,6 +17,7 @@ struct explanation {
 
 struct explain_options {
     enum cache_mode cache;
+    bool no_counters;
     const char **metrics; // stb_ds array of names
     void (*show_progress)(const char *format, ...);
 };

@@ -1,14 +1,16 @@
 #include "explain/gather.h"
 
 #include "base/containers.h"
+#include "base/names.h"
 #include "counters/profiler.h"
 #include "explain/counter_source.h"
+#include "table/summary.h"
 #include "worker/worker.h"
 
 // The counter sources, in the order in which they collect. `hardware` comes last, so that its slow
-// start is hidden behind the others' work.
+// start is hidden behind the others' work. Only the first needs no permission.
 #define COUNTER_SOURCES                                                                            \
-    X(instructions)                                                                                \
+    X(accesses)                                                                                    \
     X(stalls)                                                                                      \
     X(hardware)
 
@@ -24,6 +26,28 @@ static void *start(const struct counter_source *source, const struct gathering *
     return source->start ? source->start(gathering) : NULL;
 }
 
+static void describe_evidence(const struct gathering *gathering) {
+    bool has_counters = false, watched = false;
+    FOR_EACH (explanation, gathering->explanations) {
+        const struct evidence *evidence = &explanation->evidence;
+        has_counters |= evidence->values || evidence->sampled;
+        watched |= evidence->watched;
+
+        AUTO_FREE char *name = name_shorten(explanation->kernel, 60);
+        if (evidence->watched && evidence->counted_share < 1)
+            summary_add(gathering->result,
+                        "The counts of %s are scaled up from the first %.2g%% of its blocks.", name,
+                        100 * evidence->counted_share);
+    }
+
+    if (has_counters || watched)
+        result_set_text(gathering->result, "evidence", has_counters ? "counters" : "accesses");
+    if (watched && !has_counters)
+        summary_add(
+            gathering->result,
+            "This is from watching the kernels' accesses and instructions, without counters.");
+}
+
 void gather_counts(const struct subject *subject, const struct explain_options *options,
                    bool one_worker_at_a_time, struct explanation *explanations,
                    struct result *result) {
@@ -33,15 +57,17 @@ void gather_counts(const struct subject *subject, const struct explain_options *
                                   .explanations = explanations,
                                   .result = result};
 
+    size_t count = options->no_counters ? 1 : COUNT_OF(sources);
     void *states[COUNT_OF(sources)] = {0};
-    for (size_t i = 0; !one_worker_at_a_time && i < COUNT_OF(sources); i++)
+    for (size_t i = 0; !one_worker_at_a_time && i < count; i++)
         states[i] = start(sources[i], &gathering);
 
-    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+    for (size_t i = 0; i < count; i++) {
         if (one_worker_at_a_time)
             states[i] = start(sources[i], &gathering);
         sources[i]->collect(&gathering, states[i]);
     }
+    describe_evidence(&gathering);
 }
 
 struct chip_query {

@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 #include <sanitizer_callbacks.h>
 
-extern const unsigned char watch_patches_fatbin[];
+extern const unsigned char watch_patches_fatbin[], count_patches_fatbin[];
 
 static void *library;
 static enum { NOT_STARTED, SUBSCRIBED, READY, BROKEN } progress;
@@ -70,7 +70,8 @@ int sanitizer_ready(void) {
         return fail(STATUS_NO_GPU, "the Sanitizer library was not started");
     if (progress == SUBSCRIBED) {
         progress = READY;
-        if (CHECK_SANITIZER(sanitizerAddPatches, watch_patches_fatbin, NULL)) {
+        if (CHECK_SANITIZER(sanitizerAddPatches, watch_patches_fatbin, NULL) ||
+            CHECK_SANITIZER(sanitizerAddPatches, count_patches_fatbin, NULL)) {
             set_failure(CAUSE_OTHER,
                         "the Sanitizer library does not work with this GPU or driver (%s); set "
                         "GPULAP_SANITIZER to the one from the driver's own CUDA release",
@@ -85,20 +86,23 @@ int sanitizer_ready(void) {
     return STATUS_NO_GPU;
 }
 
-int sanitizer_patch(CUmodule module, CUfunction function, CUdeviceptr state) {
+int sanitizer_patch(CUmodule module, CUfunction function, enum patch_set set, CUdeviceptr state) {
     static const struct {
         Sanitizer_InstructionId instruction;
-        const char *patch;
+        const char *patches[PATCH_SETS];
     } hooks[] = {
-        {SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "gpulap_on_global"},
-        {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "gpulap_on_shared"},
-        {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "gpulap_on_matrix"},
-        {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "gpulap_on_async_copy"},
-        {SANITIZER_INSTRUCTION_BARRIER, "gpulap_on_barrier"},
+        {SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, {"gpulap_on_global", "gpulap_count_global"}},
+        {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, {"gpulap_on_shared", "gpulap_count_shared"}},
+        {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, {NULL, "gpulap_count_local"}},
+        {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, {"gpulap_on_matrix", "gpulap_count_matrix"}},
+        {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, {"gpulap_on_async_copy", "gpulap_count_async_copy"}},
+        {SANITIZER_INSTRUCTION_BARRIER, {"gpulap_on_barrier", NULL}},
+        {SANITIZER_INSTRUCTION_CALL, {NULL, "gpulap_count_block"}},
     };
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
-        TRY(CHECK_SANITIZER(sanitizerPatchInstructions, hooks[i].instruction, module,
-                            hooks[i].patch));
+        if (hooks[i].patches[set])
+            TRY(CHECK_SANITIZER(sanitizerPatchInstructions, hooks[i].instruction, module,
+                                hooks[i].patches[set]));
     TRY(CHECK_SANITIZER(sanitizerSetCallbackData, function, (const void *)state));
     return CHECK_SANITIZER(sanitizerPatchModule, module);
 }

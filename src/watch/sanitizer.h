@@ -12,9 +12,15 @@ void sanitizer_start(void);
 // Loads the patches into the current context, the first time.
 int sanitizer_ready(void);
 
-// From here until sanitizer_unpatch(), the function's launches report to the `state`, a struct
-// watch_state on the device. Afterwards the module runs as fast as before.
-int sanitizer_patch(CUmodule module, CUfunction function, CUdeviceptr state);
+enum patch_set {
+    PATCHES_CHECKING, // watch_patches.cu, with a struct watch_state
+    PATCHES_COUNTING, // count_patches.cu, with a struct count_state
+    PATCH_SETS,
+};
+
+// From here until sanitizer_unpatch(), the function's launches report to the `state` on the device.
+// Afterwards the module runs as fast as before. A module can only ever have one of the sets.
+int sanitizer_patch(CUmodule module, CUfunction function, enum patch_set set, CUdeviceptr state);
 int sanitizer_unpatch(CUmodule module);
 
 // Where a kernel's code lies, for making sense of the places that the patches are told.

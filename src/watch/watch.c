@@ -2,25 +2,10 @@
 
 #include "base/containers.h"
 #include "gpu/attributes.h"
-#include "watch/sanitizer.h"
+#include "watch/patched.h"
 #include "worker/data.h"
 
 enum { RESERVED_SHARED_BYTES = 1024, DYNAMIC_ALIGNMENT = 16, WORD_SHIFT = 2 };
-
-// The state, the ranges and the shadows of shared memory. It only grows, since freeing is slow.
-static CUdeviceptr workspace;
-static size_t workspace_bytes;
-
-static bool has_async_barriers(const struct launch *launch) {
-    return launch->code->traits & TRAIT_ASYNC_BARRIERS;
-}
-
-// A barrier that counts its threads waits for ever for a warp that has ended. The driver's own
-// functions hold locks.
-bool watch_can_stop(const struct launch *launch) {
-    return !has_async_barriers(launch) && launch->code->barriers <= 1 &&
-           !(launch->code->traits & TRAIT_CALLS_DRIVER);
-}
 
 static unsigned dynamic_start(const struct launch *launch) {
     return roundup((unsigned)launch->code->shared_bytes, DYNAMIC_ALIGNMENT);
@@ -48,7 +33,7 @@ static int plan_shared(const struct launch *launch, CUdevice device, unsigned gr
     state->cells_per_slot = howmany(bytes, 1U << granule_shift);
 
     // The bulk copy engine and a cluster's other blocks fill shared memory unseen.
-    state->finds_races = !has_async_barriers(launch);
+    state->finds_races = !(launch->code->traits & TRAIT_ASYNC_BARRIERS);
     state->finds_uninitialised = state->finds_races;
     if (!bytes || !state->finds_races)
         return STATUS_OK;
@@ -61,23 +46,20 @@ static int plan_shared(const struct launch *launch, CUdevice device, unsigned gr
     return STATUS_OK;
 }
 
-static int lay_out_workspace(const struct launch *launch, struct watch_state *state) {
+// The state, the ranges and the shadows of shared memory.
+static int lay_out_workspace(const struct launch *launch, struct watch_state *state,
+                             CUdeviceptr *workspace) {
     size_t range_bytes = (state->range_count + 1) * sizeof(struct watched_range);
     size_t cell_bytes =
         (size_t)state->slot_count * state->cells_per_slot * sizeof(union shared_cell);
     size_t thread_bytes = state->slot_count * volume(launch->shape.block) * sizeof(uint32_t);
     size_t bytes = sizeof *state + range_bytes + cell_bytes + thread_bytes;
-    if (bytes > workspace_bytes) {
-        data_free(&workspace);
-        workspace_bytes = 0;
-        TRY(data_allocate(2 * bytes, "watching its accesses", "", &workspace));
-        workspace_bytes = 2 * bytes;
-    }
+    TRY(patched_workspace(bytes, workspace));
 
-    state->ranges = workspace + sizeof *state;
+    state->ranges = *workspace + sizeof *state;
     state->shared_cells = state->ranges + range_bytes;
     state->thread_states = state->shared_cells + cell_bytes;
-    return CHECK_CU(cuMemsetD8Async, workspace, 0, bytes, NULL);
+    return STATUS_OK;
 }
 
 static int compare_starts(const void *a, const void *b) {
@@ -85,25 +67,8 @@ static int compare_starts(const void *a, const void *b) {
                    (*(struct watched_range *const *)b)->start);
 }
 
-struct code_span {
-    uint64_t pc, bytes;
-};
-
 static uint64_t offset_of(struct code_span code, uint64_t pc) {
     return pc - code.pc < code.bytes ? pc - code.pc : UNKNOWN_OFFSET;
-}
-
-static int run_patched(const struct launch *launch, int64_t timeout_ns, struct code_span *code) {
-    TRY(sanitizer_patch(launch->module, launch->function, workspace));
-    sanitizer_locate(launch->module, launch->code->symbol, &code->pc, &code->bytes);
-    int status = launch_run(launch, timeout_ns);
-
-    struct failure failure = failure_save();
-    int unpatched = sanitizer_unpatch(launch->module);
-    if (!status)
-        return unpatched;
-    failure_restore(&failure);
-    return status;
 }
 
 static void report_sites(const struct watch_state *state, struct code_span code,
@@ -141,7 +106,7 @@ static void write_report(const struct launch *launch, const struct watch_state *
 
     if (report->site_counts[FAULT_OUT_OF_BOUNDS] || report->site_counts[FAULT_SHARED_OUT_OF_BOUNDS])
         report->end = WATCH_FAULTED;
-    else if (state->timed_out)
+    else if (state->stopper.timed_out)
         report->end = WATCH_TIMED_OUT;
 }
 
@@ -165,16 +130,14 @@ int watch_launch(const struct launch *launch, const struct watch_request *reques
     size_t count = arrlenu(request->ranges);
     struct watch_state state = {.range_count = (uint32_t)count,
                                 .has_barriers = launch->code->barriers > 0,
-                                .may_stop = watch_can_stop(launch),
                                 .strays_allowed = request->strays_allowed,
-                                .limit_ns = (uint64_t)request->limit_ns};
+                                .stopper = patched_stopper(launch, request->limit_ns)};
 
     CUdevice device;
     TRY_CU(cuCtxGetDevice, &device);
-    if (device_has_watchdog(device))
-        state.limit_ns = MIN(state.limit_ns, SECOND_NS);
     TRY(plan_shared(launch, device, request->granule_shift, &state));
-    TRY(lay_out_workspace(launch, &state));
+    CUdeviceptr workspace;
+    TRY(lay_out_workspace(launch, &state, &workspace));
 
     AUTO_FREE struct watched_range **order = xcalloc(count + 1, sizeof *order);
     AUTO_FREE struct watched_range *sorted = xcalloc(count + 1, sizeof *sorted);
@@ -191,7 +154,8 @@ int watch_launch(const struct launch *launch, const struct watch_request *reques
     struct code_span code = {0};
     if (shared_bytes_of(launch))
         TRY(data_scrub_shared());
-    TRY(run_patched(launch, request->timeout_ns, &code));
+    TRY(patched_begin(launch, PATCHES_CHECKING, workspace, &code));
+    TRY(patched_end(launch, launch_run(launch, request->timeout_ns)));
 
     TRY_CU(cuMemcpyDtoH, &state, workspace, sizeof state);
     TRY_CU(cuMemcpyDtoH, sorted, state.ranges, (count + 1) * sizeof *sorted);

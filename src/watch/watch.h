@@ -2,8 +2,8 @@
 // as long as the launch itself.
 #pragma once
 
+#include "watch/patched.h"
 #include "watch/watch_state.h"
-#include "worker/launch.h"
 
 // The offset of an instruction that is not in the kernel's own code, but in a function it calls.
 #define UNKNOWN_OFFSET UINT64_MAX
@@ -37,9 +37,6 @@ struct watch_report {
     unsigned needed_granule_shift; // if that is below the request's, the shared faults are unsound
     bool races_unknown;            // its warps wait for each other in a way that is not followed
 };
-
-// Whether its warps can be ended early, at a fault or at the time limit.
-bool watch_can_stop(const struct launch *launch);
 
 // The launch must be ready, and sanitizer_ready() must have succeeded.
 int watch_launch(const struct launch *launch, const struct watch_request *request,

@@ -1,12 +1,7 @@
 // Device functions that the Sanitizer API calls before each memory access and barrier of a user's
 // kernel. Every thread works by itself here: nothing waits, and nothing needs a converged warp.
-#include "gpu/global_timer.cuh"
+#include "watch/patch.cuh"
 #include "watch/watch_state.h"
-
-#include <sanitizer_patching.h>
-
-#define PATCH extern "C" __device__ __noinline__ SanitizerPatchResult
-#define HELPER static __device__ __forceinline__
 
 struct memory_access {
     uint64_t pc, address;
@@ -15,29 +10,6 @@ struct memory_access {
     bool reads, writes;         // an atomic does both
     const unsigned char *value; // that a plain store writes; or null
 };
-
-HELPER uint64_t block_number() {
-    return (blockIdx.z * (uint64_t)gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-}
-
-HELPER uint32_t thread_number() {
-    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-}
-
-HELPER uint32_t block_threads() {
-    return blockDim.x * blockDim.y * blockDim.z;
-}
-
-// A cached load comes first, since nearly always the bits are set already.
-HELPER void set_bits(uint32_t *word, uint32_t bits) {
-    if ((*word & bits) != bits)
-        atomicOr(word, bits);
-}
-
-HELPER void raise_to(uint32_t *word, uint32_t value) {
-    if (*word < value)
-        atomicMax(word, value);
-}
 
 // A patch has only 24 registers, so what is rare stays out of line.
 static __device__ __noinline__ void note_fault(watch_state *state, access_fault fault,
@@ -59,30 +31,6 @@ static __device__ __noinline__ void note_fault(watch_state *state, access_fault 
         site.thread[0] = threadIdx.x, site.thread[1] = threadIdx.y, site.thread[2] = threadIdx.z;
         return;
     }
-}
-
-// Ends the warp before its access is made, if that is safe. All other warps soon follow.
-HELPER SanitizerPatchResult stop(watch_state *state) {
-    set_bits(&state->stopped, 1);
-    return state->may_stop ? SANITIZER_PATCH_ERROR : SANITIZER_PATCH_SUCCESS;
-}
-
-// Reading the timer is slow, so only about one access in 64 does it.
-HELPER bool must_stop(watch_state *state) {
-    if (state->stopped)
-        return true;
-    if ((uint32_t)clock() / 4 % 64)
-        return false;
-
-    uint64_t now_ns = global_ns(), start_ns = *(volatile unsigned long long *)&state->start_ns;
-    if (*(volatile uint32_t *)&state->stopped)
-        return true;
-    if (!start_ns)
-        atomicCAS(&state->start_ns, 0, now_ns);
-    if (!start_ns || now_ns < start_ns + state->limit_ns)
-        return false;
-    state->timed_out = true;
-    return true;
 }
 
 HELPER memory_access describe(uint64_t pc, uint64_t address, uint32_t bytes, uint32_t flags,
@@ -386,9 +334,9 @@ PATCH gpulap_on_global(void *data, uint64_t pc, void *address, uint32_t bytes, u
     watch_state *state = (watch_state *)data;
     if (!state || flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH)
         return SANITIZER_PATCH_SUCCESS;
-    if (must_stop(state) ||
+    if (must_stop(&state->stopper) ||
         !watch_global(state, describe(pc, (uint64_t)address, bytes, flags, detail)))
-        return stop(state);
+        return stop(&state->stopper);
     return SANITIZER_PATCH_SUCCESS;
 }
 
@@ -397,9 +345,9 @@ PATCH gpulap_on_shared(void *data, uint64_t pc, void *address, uint32_t bytes, u
     watch_state *state = (watch_state *)data;
     if (!state)
         return SANITIZER_PATCH_SUCCESS;
-    if (must_stop(state) ||
+    if (must_stop(&state->stopper) ||
         !watch_shared(state, describe(pc, (uint64_t)address, bytes, flags, detail)))
-        return stop(state);
+        return stop(&state->stopper);
     return SANITIZER_PATCH_SUCCESS;
 }
 

@@ -2,8 +2,7 @@
 // records. Addresses are the device's.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "watch/stopper.h"
 
 // Each 32-bit word of global memory that is followed closely has a 32-bit shadow cell.
 enum word_cell {
@@ -76,11 +75,12 @@ struct fault_site {
 enum { MAX_FAULT_SITES = 32, SAMPLED_BLOCKS = 64 };
 
 struct watch_state {
+    struct watch_stopper stopper;
+
     // Set by the host.
     uint64_t ranges;
     uint32_t range_count;
     bool has_barriers;   // so a block's threads may use global memory one after another
-    bool may_stop;       // a warp can be ended early without leaving others to wait for ever
     bool strays_allowed; // the kernel uses the driver's own memory, which is in no range
     bool finds_races;    // in shared memory
     bool finds_uninitialised;
@@ -90,14 +90,11 @@ struct watch_state {
     // and a cell for every 1 << `granule_shift` bytes of its shared memory.
     uint64_t thread_states, shared_cells;
     uint32_t slot_count, cells_per_slot, granule_shift;
-    uint64_t limit_ns;
 
     // Set by the device.
-    uint32_t stopped, timed_out;
     uint32_t shared_widths;    // of the accesses, as a set of powers of two
     uint32_t shared_high;      // the end of the highest access
     uint32_t partial_barriers; // whether some barrier was for part of a block
-    unsigned long long start_ns;
     // A bit for each warp of the first blocks that has loaded global memory, or stored anything.
     uint32_t loading_warps[SAMPLED_BLOCKS], storing_warps[SAMPLED_BLOCKS];
     struct fault_site sites[ACCESS_FAULT_COUNT][MAX_FAULT_SITES];

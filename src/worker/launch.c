@@ -14,12 +14,22 @@ static struct loaded_module {
     CUmodule value;
 } * loaded_modules;
 
+static struct replaced_image {
+    const struct cubin *key;
+    const void *value;
+} * replaced_images;
+
+void launch_replace_image(const struct cubin *cubin, const void *image) {
+    hmput(replaced_images, cubin, image);
+}
+
 int launch_load_module(const struct cubin *cubin, CUmodule *module) {
     *module = hmget(loaded_modules, cubin);
     if (*module)
         return STATUS_OK;
 
-    CUresult result = CU(cuModuleLoadData, module, cubin->image);
+    const void *image = hmget(replaced_images, cubin);
+    CUresult result = CU(cuModuleLoadData, module, image ? image : cubin->image);
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
         return fail(STATUS_SUBJECT, "its code is for sm_%d, which this GPU does not run",
                     cubin->architecture);

@@ -22,6 +22,9 @@ struct launch {
 int launch_find_code(struct launch *launch, const struct cubin *cubin, const char *symbol);
 int launch_load_module(const struct cubin *cubin, CUmodule *module);
 void launch_unload_modules(void);
+// From now on this image is loaded in place of the cubin's own. It must have the same symbols, and
+// last as long as the worker.
+void launch_replace_image(const struct cubin *cubin, const void *image);
 
 // Says in words why the GPU would refuse the launch, if it would. Otherwise it readies it: allows
 // large shared memory and clusters, and fills the mirrors.

@@ -64,7 +64,7 @@ def test_code_without_line_information_is_shown_by_instruction(plain):
 
 
 def test_the_matrix_sum_moves_three_matrices(plain):
-    (row,) = plain.tables("explain", "--", PROGRAMS / "matrix_sum")["explanations"]
+    (row,) = plain.tables("explain", "-k", "*", "--", PROGRAMS / "matrix_sum")["explanations"]
     seconds, cells = row["median_ns"] / 1e9, 4096 * 4096
     assert row["flop_per_s"] * seconds == pytest.approx(cells, rel=0.01)
     # The last of what it writes is still in L2 when it ends.
@@ -115,7 +115,7 @@ def test_without_permission_all_else_is_shown_with_the_fix(plain):
     tables = plain.tables("explain", PATTERNS, *words, env={"GPULAP_CUPTI": cupti})
     (row,) = tables["explanations"]
     assert row["median_ns"] > 0 and row["occupancy"] > 0 and row["dram_of_peak"] is None
-    assert tables["lines"] == tables["source"] == [] and tables["metrics"][0]["value"] is None
+    assert tables["lines"] and tables["metrics"][0]["value"] is None
     assert sum("NVreg_Restrict" in row["message"] for row in tables["summary"]) == 1
 
 
@@ -127,7 +127,7 @@ def test_nvprof_names_read_as_textbooks_say(plain):
 
 
 def test_a_programs_kernel_is_explained_on_its_own_lines(plain):
-    tables = plain.tables("explain", "--", PROGRAMS / "replay_cases", "transpose")
+    tables = plain.tables("explain", "-k", "*", "--", PROGRAMS / "replay_cases", "transpose")
     warps = 256 * 256 // 32
     counts = [(row["shared_wavefronts"], row["global_sectors"]) for row in tables["lines"]]
     assert counts == [(warps, 4 * warps)] * 2

@@ -11,6 +11,7 @@ endfunction()
 cubin_library(access_patterns)
 cubin_library(checked)
 target_link_libraries(test_explain access_patterns)
+target_link_libraries(test_basic_blocks checked)
 
 # The simulated device. It is no code under test, and switches stacks, so it has no sanitizers.
 enable_language(CXX)

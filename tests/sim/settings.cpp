@@ -35,7 +35,7 @@ CUcomputemode sim::compute_mode() {
 void sim::apply_watchdog(const Kernel &kernel, uint64_t duration_ns) {
     constexpr int WATCHED_SLOWDOWN = 100;
     uint64_t limit_ns = setting("SIM_WATCHDOG_NS", 0);
-    if (is_patched(kernel.module))
+    if (patches_of(kernel.module) != Patches::NONE)
         duration_ns *= WATCHED_SLOWDOWN;
     if (kernel.is_users && limit_ns && duration_ns > limit_ns)
         fault = CUDA_ERROR_LAUNCH_TIMEOUT;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <sanitizer_patching.h>
 
 #include <cstdint>
 #include <functional>
@@ -64,8 +65,17 @@ struct Launch {
     std::vector<char> arguments;
 };
 
+enum class Patches { NONE, CHECKING, COUNTING };
+
 // threads.cpp. False if it faulted. Gives the number of accesses that it made.
-bool run_threads(const Launch &launch, bool watched, uint64_t *accesses);
+bool run_threads(const Launch &launch, Patches patches, uint64_t *accesses);
+// Returns when the lanes of the thread's warp that run this place together have all come to it.
+void converge(uint64_t pc);
+
+// counting.cpp. Both call the patches that count.
+SanitizerPatchResult count_access(const Kernel &kernel, void *pc, bool shared, void *address,
+                                  size_t bytes, uint32_t flags);
+void count_blocks(const Kernel &kernel);
 
 // memory.cpp.
 bool is_mapped(uint64_t address, size_t bytes);
@@ -94,7 +104,7 @@ CUresult traced(const char *name, int id, const void *parameters,
                 const std::function<CUresult()> &body, const char *symbol = nullptr);
 void tell_module_loaded(const void *image, size_t bytes);
 void tell_kernel_ran(const Launch &launch, uint64_t start_ns, uint64_t end_ns);
-bool is_patched(CUmodule module);
+Patches patches_of(CUmodule module);
 
 } // namespace sim
 

@@ -66,7 +66,7 @@ uint64_t duration_ns(const sim::Launch &launch, uint64_t accesses) {
 
 void run_launch(const sim::Launch &launch) {
     uint64_t accesses, start_ns = clock_ns;
-    if (!sim::run_threads(launch, sim::is_patched(launch.kernel->module), &accesses))
+    if (!sim::run_threads(launch, sim::patches_of(launch.kernel->module), &accesses))
         sim::fault = CUDA_ERROR_ILLEGAL_ADDRESS;
     clock_ns += duration_ns(launch, accesses);
     sim::tell_kernel_ran(launch, start_ns, clock_ns);

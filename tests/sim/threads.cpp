@@ -1,5 +1,6 @@
 // Runs a launch's threads one after another. A thread that meets a barrier keeps its stack until
-// the rest of its block has come there too.
+// the rest of its block has come there too. While accesses are counted, the lanes of a warp also
+// wait for each other before each one.
 //
 // Users' kernels are compiled with -fsanitize=thread, which makes them call __tsan_read4() and the
 // like before each access. Those are defined here, and call gpulap's real patches.
@@ -16,6 +17,7 @@
 #include <array>
 #include <cstdlib>
 #include <deque>
+#include <map>
 
 extern "C" {
 SanitizerPatchResult gpulap_on_global(void *, uint64_t, void *, uint32_t, uint32_t, const void *);
@@ -41,15 +43,19 @@ struct Fiber {
     std::array<char, 32 << 10> stack;
     void *resume[5];
     uint3 thread;
+    uint64_t pc; // at which it waits for its warp
 };
 
 const sim::Launch *launch;
 std::vector<void *> arguments;
-bool watched, faulted;
+sim::Patches patches;
+bool faulted;
 uint64_t access_count, watch_clock_ns;
 unsigned next_thread;
 std::deque<Fiber> fibers;
-std::vector<Fiber *> idle, waiting;
+std::vector<Fiber *> idle, waiting, converging;
+std::deque<Fiber *> runnable;
+uint32_t active_lanes;
 Fiber *current;
 void *scheduler[5];
 
@@ -68,6 +74,8 @@ void serve() {
         unsigned number = next_thread++;
         threadIdx = {number % blockDim.x, number / blockDim.x % blockDim.y,
                      number / (blockDim.x * blockDim.y)};
+        if (patches == sim::Patches::COUNTING)
+            sim::count_blocks(*launch->kernel);
         launch->kernel->call(arguments.data());
     }
     end_fiber();
@@ -95,16 +103,51 @@ void serve() {
         jump(fiber->resume);
 }
 
+// Puts the thread on a list, and returns when it is resumed.
+template <class List> [[gnu::noinline]] void park(List &list) {
+    current->thread = threadIdx;
+    list.push_back(current);
+    if (!__builtin_setjmp(current->resume))
+        jump(scheduler);
+}
+
+unsigned number_of(uint3 thread) {
+    return (thread.z * blockDim.y + thread.y) * blockDim.x + thread.x;
+}
+
+// Of one warp, the lanes that are furthest behind go on together.
+void release_lanes() {
+    auto place = [](Fiber *fiber) { return std::pair(number_of(fiber->thread) / 32, fiber->pc); };
+    auto first = place(*std::min_element(converging.begin(), converging.end(),
+                                         [&](Fiber *a, Fiber *b) { return place(a) < place(b); }));
+    active_lanes = 0;
+    for (Fiber *fiber : std::exchange(converging, {})) {
+        if (place(fiber) != first) {
+            converging.push_back(fiber);
+            continue;
+        }
+        active_lanes |= 1u << number_of(fiber->thread) % 32;
+        runnable.push_back(fiber);
+    }
+}
+
+void run_lanes() {
+    for (; !runnable.empty() || !converging.empty(); runnable.pop_front()) {
+        if (runnable.empty())
+            release_lanes();
+        if (faulted)
+            idle.push_back(runnable.front());
+        else
+            resume_fiber(runnable.front());
+    }
+}
+
 void run_block() {
     for (next_thread = 0; next_thread < blockDim.x * blockDim.y * blockDim.z && !faulted;)
         start_fiber();
-    while (!waiting.empty())
-        for (Fiber *fiber : std::exchange(waiting, {})) {
-            if (faulted)
-                idle.push_back(fiber);
-            else
-                resume_fiber(fiber);
-        }
+    for (run_lanes(); !waiting.empty(); run_lanes())
+        for (Fiber *fiber : std::exchange(waiting, {}))
+            runnable.push_back(fiber);
 }
 
 bool is_own(const char *address) {
@@ -117,26 +160,33 @@ bool is_own(const char *address) {
             address < (char *)(arguments.data() + arguments.size()));
 }
 
+SanitizerPatchResult patch(bool shared, void *address, size_t bytes, uint32_t flags, void *pc) {
+    void *state = launch->kernel->watch_state;
+    if (patches == sim::Patches::CHECKING)
+        return (shared ? gpulap_on_shared : gpulap_on_global)(state, (uint64_t)pc, address, bytes,
+                                                              flags, nullptr);
+    if (patches == sim::Patches::NONE)
+        return SANITIZER_PATCH_SUCCESS;
+
+    sim::converge((uint64_t)pc);
+    return sim::count_access(*launch->kernel, pc, shared, address, bytes, flags);
+}
+
 void access(void *address, size_t bytes, uint32_t flags, void *pc) {
     if (!current)
         return;
     char *place = (char *)address;
-    void *state = launch->kernel->watch_state;
-    SanitizerPatchResult result = SANITIZER_PATCH_SUCCESS;
+    SanitizerPatchResult result;
     bool valid;
     if (place >= sim_shared_window && place < sim_shared_window + sizeof sim_shared_window) {
         int64_t offset = place - sim_shared_window - sim::MAX_SHARED_BYTES;
         valid = offset >= 0 && offset < launch->shared_bytes + 1024;
-        if (watched)
-            result =
-                gpulap_on_shared(state, (uint64_t)pc, (void *)(offset + sim::RESERVED_SHARED_BYTES),
-                                 bytes, flags, nullptr);
+        result = patch(true, (void *)(offset + sim::RESERVED_SHARED_BYTES), bytes, flags, pc);
     } else if (is_own(place)) {
         return;
     } else {
         valid = sim::is_mapped((uint64_t)address, bytes);
-        if (watched)
-            result = gpulap_on_global(state, (uint64_t)pc, address, bytes, flags, nullptr);
+        result = patch(false, address, bytes, flags, pc);
     }
 
     access_count++;
@@ -157,12 +207,35 @@ unsigned sim_cycles() {
 }
 
 void __syncthreads() {
-    if (watched)
+    if (patches == sim::Patches::CHECKING)
         gpulap_on_barrier(launch->kernel->watch_state, 0, 0, 0, 0);
-    current->thread = threadIdx;
-    waiting.push_back(current);
-    if (!__builtin_setjmp(current->resume))
-        jump(scheduler);
+    park(waiting);
+}
+
+void sim::converge(uint64_t pc) {
+    current->pc = pc;
+    park(converging);
+}
+
+uint32_t __activemask() {
+    return active_lanes;
+}
+
+const uint64_t *sim_exchange(uint32_t lanes, uint64_t value) {
+    static struct Meeting {
+        uint32_t arrived, round;
+        std::array<uint64_t, 32> given, values;
+    } whole;
+    static std::map<uint32_t, Meeting> parts;
+    Meeting &meeting = lanes == active_lanes ? whole : parts[lanes];
+    unsigned lane = number_of(threadIdx) % 32, round = meeting.round;
+    meeting.given[lane] = value;
+    meeting.arrived |= 1u << lane;
+    if (meeting.arrived == lanes)
+        meeting = {0, round + 1, {}, meeting.given};
+    while (meeting.round == round)
+        park(runnable);
+    return meeting.values.data();
 }
 
 void sim_atomic(void *address, size_t bytes, void *pc) {
@@ -180,9 +253,9 @@ HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
 extern "C" [[gnu::visibility("hidden")]] void __tsan_init() {}
 // clang-format on
 
-bool sim::run_threads(const Launch &given, bool is_watched, uint64_t *accesses) {
+bool sim::run_threads(const Launch &given, Patches given_patches, uint64_t *accesses) {
     launch = &given;
-    watched = is_watched;
+    patches = given_patches;
     faulted = false;
     access_count = 0;
     arguments.clear();

@@ -19,6 +19,7 @@ uint8_t *buffer;
 size_t buffer_bytes, used_bytes, max_records;
 thread_local uint32_t correlation_id;
 std::set<CUmodule> patched;
+sim::Patches chosen_patches;
 
 } // namespace
 
@@ -70,8 +71,8 @@ void sim::tell_kernel_ran(const Launch &launch, uint64_t start_ns, uint64_t end_
     used_bytes += sizeof record;
 }
 
-bool sim::is_patched(CUmodule module) {
-    return patched.count(module);
+sim::Patches sim::patches_of(CUmodule module) {
+    return patched.count(module) ? chosen_patches : Patches::NONE;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
@@ -117,10 +118,14 @@ CUptiResult cuptiEnableDomain(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDo
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
 SanitizerResult sanitizerSubscribe(Sanitizer_SubscriberHandle *, Sanitizer_CallbackFunc, void *) { return SANITIZER_SUCCESS; }
 SanitizerResult sanitizerAddPatches(const void *, CUcontext) { return SANITIZER_SUCCESS; }
-SanitizerResult sanitizerPatchInstructions(Sanitizer_InstructionId, CUmodule, const char *) { return SANITIZER_SUCCESS; }
 SanitizerResult sanitizerSetCallbackData(CUfunction function, const void *data) { ((sim::Kernel *)function)->watch_state = (void *)data; return SANITIZER_SUCCESS; }
 SanitizerResult sanitizerUnpatchModule(CUmodule module) { patched.erase(module); return SANITIZER_SUCCESS; }
 // clang-format on
+
+SanitizerResult sanitizerPatchInstructions(Sanitizer_InstructionId, CUmodule, const char *patch) {
+    chosen_patches = strstr(patch, "count") ? sim::Patches::COUNTING : sim::Patches::CHECKING;
+    return SANITIZER_SUCCESS;
+}
 
 // SIM_WATCH_DELAY_MS stands for a kernel that takes that long to watch.
 SanitizerResult sanitizerPatchModule(CUmodule module) {

@@ -22,6 +22,9 @@ extern uint3 threadIdx, blockIdx, blockDim, gridDim;
 void __syncthreads();
 // Shows an atomic of a user's kernel to the patches, as the compiler's hooks do for the rest.
 void sim_atomic(void *address, size_t bytes, void *pc);
+uint32_t __activemask();
+// Each of the lanes gives a value, and gets those of all, by lane.
+const uint64_t *sim_exchange(uint32_t lanes, uint64_t value);
 void surf2Dwrite(float value, unsigned long long surface, int x_bytes, int y);
 
 using std::isfinite;
@@ -55,6 +58,19 @@ template <class T, class U, class V> static T atomicCAS(T *place, U expected, V 
         *place = (T)value;
     return old;
 }
+
+static inline uint32_t sim_lanes_with(uint32_t lanes, uint64_t own, uint64_t wanted) {
+    const uint64_t *values = sim_exchange(lanes, own);
+    uint32_t found = 0;
+    for (int lane = 0; lane < 32; lane++)
+        found |= uint32_t(values[lane] == wanted) << lane;
+    return found & lanes;
+}
+
+#define __match_any_sync(lanes, value) sim_lanes_with(lanes, value, value)
+#define __ballot_sync(lanes, holds) sim_lanes_with(lanes, bool(holds), true)
+#define __any_sync(lanes, holds) (__ballot_sync(lanes, holds) != 0)
+#define __all_sync(lanes, holds) (__ballot_sync(lanes, holds) == (lanes))
 
 template <class To, class From> static To same_bits(From from) {
     To to;

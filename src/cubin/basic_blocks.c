@@ -1,0 +1,308 @@
+#include "cubin/basic_blocks.h"
+
+#include "base/containers.h"
+#include "cubin/elf_file.h"
+
+// Instructions
+
+struct instruction {
+    uint64_t low, high;
+};
+
+enum {
+    VOTE = 0x006,
+    VOTEU = 0x086,
+    END_OF_ARITHMETIC = 0x114, // below this, all compute on registers
+    S2R = 0x119,
+    ENDCOLLECTIVE = 0x11b,
+    BSYNC = 0x141,
+    BREAK = 0x142,
+    CALL_ABSOLUTE = 0x143,
+    CALL = 0x144,
+    BRA = 0x147,
+    WARPSYNC = 0x148,
+    BRX = 0x149,
+    JMP = 0x14a,
+    JMX = 0x14c,
+    EXIT = 0x14d,
+    RET = 0x150,
+    BRXU = 0x158,
+    LD = 0x180,
+    STS = 0x188, // between those two are LDG, LDC, LDL, LDS, ST, STG and STL
+};
+
+enum { TRAMPOLINE_BYTES = 2 * INSTRUCTION_BYTES };
+
+static const struct instruction PLAIN_BRA = {0x7947, 0x000fea0003800000};
+static const struct instruction PLAIN_CALL = {0x7944, 0x000fea0003c00000};
+static const struct instruction PLAIN_NOP = {0x7918, 0x000fc00000000000};
+// These ask the SM to keep an instruction's operands at hand for the next.
+static const uint64_t REUSE_FLAGS = UINT64_C(0xf) << 58;
+
+static struct instruction instruction_at(const unsigned char *code, size_t offset) {
+    struct instruction instruction;
+    memcpy(&instruction, code + offset, sizeof instruction);
+    return instruction;
+}
+
+static unsigned operation_at(const unsigned char *code, size_t offset) {
+    return opcode_of(code + offset);
+}
+
+// After these, other threads may be running than before.
+static bool ends_block(unsigned operation) {
+    static const unsigned enders[] = {BSYNC, BREAK, CALL_ABSOLUTE, CALL, BRA, WARPSYNC,
+                                      BRX,   JMP,   JMX,           EXIT, RET, BRXU};
+    for (size_t i = 0; i < COUNT_OF(enders); i++)
+        if (operation == enders[i])
+            return true;
+    return false;
+}
+
+// Only what does the same wherever it stands, and what no record in the cubin refers to.
+static bool can_move(unsigned operation) {
+    if (operation < END_OF_ARITHMETIC)
+        return operation != VOTE && operation != VOTEU;
+    return operation == S2R || (operation >= LD && operation <= STS);
+}
+
+// A jump's distance counts 4-byte words from the next instruction. It lies in bits 34 to 81, and
+// from sm_90 on its lowest byte comes apart, in bits 16 to 23.
+enum { DISTANCE_SHIFT = 34, HIGH_DISTANCE_BITS = 18, LOW_BYTE_SHIFT = 16 };
+
+static struct instruction aimed(struct instruction jump, size_t offset, size_t target,
+                                int architecture) {
+    int64_t words = ((int64_t)target - (int64_t)offset - INSTRUCTION_BYTES) / 4;
+    if (architecture >= 90) {
+        jump.low |= (uint64_t)(words & 0xff) << LOW_BYTE_SHIFT;
+        words >>= 8;
+    }
+    jump.low |= (uint64_t)words << DISTANCE_SHIFT;
+    if (words < 0)
+        jump.high |= (1U << HIGH_DISTANCE_BITS) - 1;
+    return jump;
+}
+
+// Finding the blocks
+
+struct instruction_role {
+    bool starts_block;
+    bool must_stay;
+};
+
+// The driver writes addresses into some instructions as it loads them.
+static void pin_relocated(const struct elf_file *file, const struct elf_section *code,
+                          struct instruction_role *roles) {
+    struct elf_section list;
+    for (size_t index = 1; index < file->section_count; index++) {
+        if (!elf_file_section(file, index, &list) || !list.data ||
+            list.header.sh_info != code->index ||
+            (list.header.sh_type != SHT_REL && list.header.sh_type != SHT_RELA))
+            continue;
+
+        size_t step = list.header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+        for (size_t at = 0; at + step <= list.header.sh_size; at += step) {
+            Elf64_Rel relocation;
+            memcpy(&relocation, list.data + at, sizeof relocation);
+            if (relocation.r_offset < code->header.sh_size)
+                roles[relocation.r_offset / INSTRUCTION_BYTES].must_stay = true;
+        }
+    }
+}
+
+static void find_roles(const unsigned char *code, size_t count, int architecture,
+                       struct instruction_role *roles) {
+    // The first instruction sets the stack pointer, which a patch needs.
+    roles[0].must_stay = true;
+
+    // Backwards, since a collective region is known by its end. No jump may be put into one.
+    bool collective = false;
+    for (size_t i = count; i-- > 0;) {
+        size_t offset = i * INSTRUCTION_BYTES;
+        unsigned operation = operation_at(code, offset);
+        if (operation == ENDCOLLECTIVE || operation == WARPSYNC)
+            collective = operation == ENDCOLLECTIVE;
+        roles[i].must_stay |= collective || !can_move(operation);
+        roles[i + 1].starts_block |= ends_block(operation);
+
+        if (operation != BRA && operation != CALL)
+            continue;
+        int64_t target = (int64_t)offset + INSTRUCTION_BYTES +
+                         opcode_distance_bytes(code + offset, architecture);
+        if (target >= 0 && (size_t)target < count * INSTRUCTION_BYTES)
+            roles[target / INSTRUCTION_BYTES].starts_block = true;
+    }
+}
+
+static struct basic_block *list_blocks(const struct instruction_role *roles, size_t count) {
+    struct basic_block *blocks = NULL;
+    for (uint32_t i = 0, offset = 0; i < count; i++, offset += INSTRUCTION_BYTES) {
+        if (!i || roles[i].starts_block)
+            arrput(blocks, ((struct basic_block){.start = offset}));
+        arrlast(blocks).end = offset + INSTRUCTION_BYTES;
+        if (!roles[i].must_stay)
+            arrlast(blocks).call = offset;
+    }
+
+    uint32_t end = (uint32_t)count * INSTRUCTION_BYTES;
+    FOR_EACH (block, blocks)
+        if (block->call) {
+            block->trampoline = end;
+            end += TRAMPOLINE_BYTES;
+        }
+    return blocks;
+}
+
+// Growing the file
+
+// An SM fetches instructions ahead, so code ends in padding. A multiple of this also keeps every
+// later section aligned.
+enum { PADDING_BYTES = 1024 };
+
+static bool holds_table(const struct marked_image *image, size_t offset, size_t count,
+                        size_t entry_bytes) {
+    return offset <= image->size && count <= (image->size - offset) / entry_bytes;
+}
+
+static bool can_grow(const struct marked_image *image, const struct elf_section *symbols) {
+    Elf64_Ehdr header;
+    memcpy(&header, image->bytes, sizeof header); // a cubin has been read, so it has one
+    return symbols->data && header.e_shnum && header.e_shentsize == sizeof(Elf64_Shdr) &&
+           holds_table(image, header.e_shoff, header.e_shnum, sizeof(Elf64_Shdr)) &&
+           holds_table(image, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr));
+}
+
+// The tables of a file that came from elsewhere need not be aligned, so each entry is copied.
+
+static void grow_symbol(unsigned char *table, const struct elf_section *symbols,
+                        const struct elf_section *code, size_t added) {
+    Elf64_Sym symbol;
+    for (size_t at = 0; at + sizeof symbol <= symbols->header.sh_size; at += sizeof symbol) {
+        memcpy(&symbol, table + at, sizeof symbol);
+        if (symbol.st_shndx == code->index && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+            !symbol.st_value)
+            symbol.st_size = code->header.sh_size + added;
+        memcpy(table + at, &symbol, sizeof symbol);
+    }
+}
+
+static void move_sections(unsigned char *table, size_t count, const struct elf_section *code,
+                          size_t added) {
+    Elf64_Shdr section;
+    for (size_t index = 0; index < count; index++, table += sizeof section) {
+        memcpy(&section, table, sizeof section);
+        if (index == code->index)
+            section.sh_size += added;
+        else if (section.sh_offset >= code->header.sh_offset + code->header.sh_size)
+            section.sh_offset += added;
+        memcpy(table, &section, sizeof section);
+    }
+}
+
+static void move_segments(unsigned char *table, size_t count, const struct elf_section *code,
+                          size_t added) {
+    Elf64_Phdr segment;
+    for (size_t index = 0; index < count; index++, table += sizeof segment) {
+        memcpy(&segment, table, sizeof segment);
+        if (segment.p_offset >= code->header.sh_offset + code->header.sh_size) {
+            segment.p_offset += added;
+        } else if (segment.p_offset + segment.p_filesz > code->header.sh_offset) {
+            segment.p_filesz += added;
+            segment.p_memsz += added;
+        }
+        memcpy(table, &segment, sizeof segment);
+    }
+}
+
+// Makes room at the end of the code's section. All that lies behind it moves along.
+static void grow_section(struct marked_image *image, const struct elf_section *code,
+                         const struct elf_section *symbols, size_t added) {
+    size_t end = code->header.sh_offset + code->header.sh_size;
+    Elf64_Ehdr header;
+    memcpy(&header, image->bytes, sizeof header);
+    grow_symbol(image->bytes + symbols->header.sh_offset, symbols, code, added);
+    move_sections(image->bytes + header.e_shoff, header.e_shnum, code, added);
+    move_segments(image->bytes + header.e_phoff, header.e_phnum, code, added);
+
+    header.e_shoff += header.e_shoff >= end ? added : 0;
+    header.e_phoff += header.e_phoff >= end ? added : 0;
+    memcpy(image->bytes, &header, sizeof header);
+
+    image->bytes = xrealloc(image->bytes, image->size + added);
+    memmove(image->bytes + end + added, image->bytes + end, image->size - end);
+    image->size += added;
+    for (size_t at = end; at < end + added; at += INSTRUCTION_BYTES)
+        memcpy(image->bytes + at, &PLAIN_NOP, INSTRUCTION_BYTES);
+}
+
+// Marking
+
+static void put(unsigned char *code, size_t offset, struct instruction instruction) {
+    memcpy(code + offset, &instruction, sizeof instruction);
+}
+
+static void write_trampoline(unsigned char *code, const struct basic_block *block,
+                             int architecture) {
+    size_t before = block->call - INSTRUCTION_BYTES, after = block->call + INSTRUCTION_BYTES;
+    struct instruction previous = instruction_at(code, before);
+    if (operation_at(code, before) < END_OF_ARITHMETIC)
+        previous.high &= ~REUSE_FLAGS;
+    put(code, before, previous);
+
+    size_t back = block->trampoline + INSTRUCTION_BYTES;
+    put(code, block->trampoline, instruction_at(code, block->call));
+    put(code, back, aimed(PLAIN_BRA, back, after, architecture));
+    put(code, block->call, aimed(PLAIN_CALL, block->call, block->trampoline, architecture));
+}
+
+struct marked_image marked_image_of(const struct cubin *cubin) {
+    return (struct marked_image){.bytes =
+                                     xmemdup(cubin->image, cubin->image_bytes, cubin->image_bytes),
+                                 .size = cubin->image_bytes,
+                                 .architecture = cubin->architecture};
+}
+
+static bool is_code(const struct elf_section *section) {
+    enum { MAX_CODE_BYTES = 1 << 28 };
+    size_t bytes = section->header.sh_size;
+    return section->data && section->header.sh_offset >= sizeof(Elf64_Ehdr) && bytes &&
+           bytes < MAX_CODE_BYTES && bytes % INSTRUCTION_BYTES == 0;
+}
+
+// Fills in the two sections, whose `data` and `name` are of no use afterwards.
+static struct basic_block *find_blocks(const struct marked_image *image, const char *symbol,
+                                       struct elf_section *code, struct elf_section *symbols) {
+    AUTO_FREE char *name = concat(".text.", symbol, NULL);
+    AUTO_ELF_FILE struct elf_file file;
+    if (!elf_file_open(image->bytes, image->size, &file) || !elf_file_find(&file, name, code) ||
+        !is_code(code) || !elf_file_find(&file, ".symtab", symbols) || !can_grow(image, symbols))
+        return NULL;
+
+    size_t count = code->header.sh_size / INSTRUCTION_BYTES;
+    AUTO_FREE struct instruction_role *roles = xcalloc(count + 1, sizeof *roles);
+    find_roles(code->data, count, image->architecture, roles);
+    pin_relocated(&file, code, roles);
+    return list_blocks(roles, count);
+}
+
+struct basic_block *basic_blocks_mark(struct marked_image *image, const char *symbol) {
+    struct elf_section code, symbols;
+    struct basic_block *blocks =
+        image->architecture >= 70 ? find_blocks(image, symbol, &code, &symbols) : NULL;
+    if (!blocks)
+        return NULL;
+
+    size_t added = basic_blocks_end(blocks) - code.header.sh_size;
+    grow_section(image, &code, &symbols, roundup(added + PADDING_BYTES / 4, PADDING_BYTES));
+    FOR_EACH (block, blocks)
+        if (block->trampoline)
+            write_trampoline(image->bytes + code.header.sh_offset, block, image->architecture);
+    return blocks;
+}
+
+size_t basic_blocks_end(const struct basic_block *blocks) {
+    size_t end = 0;
+    FOR_EACH (block, blocks)
+        end = MAX(end, MAX(block->end, block->trampoline + TRAMPOLINE_BYTES));
+    return end;
+}

@@ -1,0 +1,39 @@
+// Makes machine code tell the Sanitizer API of each basic block that a warp runs.
+//
+// A basic block is a run of instructions that is entered only at its start and left only at its
+// end. The API has no hook for that, but it has one for calls. So one instruction of each block
+// moves to a trampoline behind the kernel's code, and a call takes its place:
+//
+//     0x120  FFMA R0, R0, R3, 0.5        0x120  CALL.REL.NOINC 0x800
+//     0x130  @P0 BRA 0x100               0x130  @P0 BRA 0x100
+//                                        0x800  FFMA R0, R0, R3, 0.5
+//                                        0x810  BRA 0x130
+//
+// Such a call is only a jump: it uses no register and no stack. Every other instruction keeps its
+// offset, and the kernel computes what it did. This is for sm_70 and later, and needs no GPU.
+#pragma once
+
+#include "cubin/cubin.h"
+
+// All are offsets in the kernel's code.
+struct basic_block {
+    uint32_t start, end;
+    uint32_t call;       // where the instruction was
+    uint32_t trampoline; // where it is now; 0 if the block has none that can move
+};
+
+// A copy of a cubin's image that grows as its kernels are marked. The caller frees `bytes`.
+struct marked_image {
+    unsigned char *bytes;
+    size_t size;
+    int architecture;
+};
+
+struct marked_image marked_image_of(const struct cubin *cubin);
+
+// Marks a kernel, or a function that has a section of its own, which must not have been marked
+// before. Gives its blocks in order, as an stb_ds array; or NULL, with the image as it was, if the
+// code is not understood.
+struct basic_block *basic_blocks_mark(struct marked_image *image, const char *symbol);
+// Of the code with its trampolines; 0 for NULL.
+size_t basic_blocks_end(const struct basic_block *blocks);
