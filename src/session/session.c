@@ -61,6 +61,12 @@ static void set_context(const struct session *session, struct result *result) {
     result_set_text(result, "program", lbasename(request_name(&session->sweep->request)));
 }
 
+static int run_workers(struct session *session) {
+    session->state->start_ns = now_ns();
+    session->problem_count = session_count_problems(session);
+    return recovery_run_workers(session);
+}
+
 static int run_and_report(struct session *session, struct result *result) {
     struct session_state *state = session->state;
     const struct session_options *options = session->options;
@@ -70,9 +76,7 @@ static int run_and_report(struct session *session, struct result *result) {
     if (journal && options->fresh)
         unlink(journal);
 
-    state->start_ns = now_ns();
-    session->problem_count = session_count_problems(session);
-    int status = recovery_run_workers(session);
+    int status = run_workers(session);
     if (journal && !status && !state->untried)
         unlink(journal);
     if (status && !(worker_interrupted() && state->trial_count))
@@ -116,42 +120,68 @@ void entry_times_clear(struct entry_time **times) {
     arrfree(*times);
 }
 
-static void session_clear(struct session *session) {
-    compare_settings_clear(&session->comparison);
-    worker_unshare(session->state, sizeof *session->state);
+void shape_searches_clear(struct shape_search **searches) {
+    FOR_EACH (search, *searches)
+        free(search->advice);
+    arrfree(*searches);
 }
 
+// A session with what it points to.
+struct open_session {
+    struct session session;
+    struct sweep sweep;
+    struct subject own; // unless one was open already
+};
+
+static void session_close(struct open_session *open) {
+    subject_close(&open->own);
+    if (open->session.sweep)
+        sweep_clear(&open->sweep);
+    compare_settings_clear(&open->session.comparison);
+    worker_unshare(open->session.state, sizeof *open->session.state);
+}
+
+#define AUTO_SESSION __attribute__((cleanup(session_close)))
+
 // The sweep is read before a program runs, so that a mistake in it does not cost that run.
-static int run(const struct subject_request *request, const struct subject *opened,
-               const struct session_options *options, struct result *result,
-               struct entry_time **times) {
-    __attribute__((cleanup(session_clear))) struct session session = {
-        .options = options, .kind = subject_kind_of(request)};
-    TRY(check_input(request, &session));
-    __attribute__((cleanup(sweep_clear))) struct sweep sweep;
-    TRY(sweep_open(&sweep, request, options));
-    session.sweep = &sweep;
+static int session_open(const struct subject_request *request, const struct subject *opened,
+                        const struct session_options *options, struct open_session *open) {
+    struct session *session = &open->session;
+    *session = (struct session){.options = options, .kind = subject_kind_of(request)};
+    TRY(check_input(request, session));
+    session->sweep = &open->sweep;
+    TRY(sweep_open(&open->sweep, request, options));
 
-    AUTO_SUBJECT struct subject own = {0};
-    if (!session.kind->makes_memory) {
+    if (!session->kind->makes_memory) {
         if (!opened)
-            TRY(subject_open(&sweep.request, &own));
-        session.subject = opened ? opened : &own;
+            TRY(subject_open(&open->sweep.request, &open->own));
+        session->subject = opened ? opened : &open->own;
     }
-
-    session.state = worker_share(sizeof *session.state);
-    int status = run_and_report(&session, result);
-    if (times)
-        list_times(&session, opened, times);
-    return status;
+    session->state = worker_share(sizeof *session->state);
+    return STATUS_OK;
 }
 
 int session_run(const struct subject_request *request, const struct session_options *options,
                 struct result *result) {
-    return run(request, NULL, options, result, NULL);
+    AUTO_SESSION struct open_session open = {0};
+    TRY(session_open(request, NULL, options, &open));
+    return run_and_report(&open.session, result);
 }
 
 int session_run_opened(const struct subject *subject, const struct session_options *options,
                        struct result *result, struct entry_time **times) {
-    return run(&subject->request, subject, options, result, times);
+    AUTO_SESSION struct open_session open = {0};
+    TRY(session_open(&subject->request, subject, options, &open));
+    int status = run_and_report(&open.session, result);
+    list_times(&open.session, subject, times);
+    return status;
+}
+
+int session_search_shapes(const struct subject *subject, const struct session_options *options,
+                          struct shape_search **searches) {
+    AUTO_SESSION struct open_session open = {0};
+    TRY(session_open(&subject->request, subject, options, &open));
+    int status = run_workers(&open.session);
+    results_list_searches(&open.session, searches);
+    return status;
 }

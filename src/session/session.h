@@ -55,3 +55,18 @@ int session_run(const struct subject_request *request, const struct session_opti
 // array with the entries that could be timed.
 int session_run_opened(const struct subject *subject, const struct session_options *options,
                        struct result *result, struct entry_time **times);
+
+// What came of trying other shapes of one problem's launch.
+struct shape_search {
+    size_t problem;
+    size_t tried;                // with the original
+    double original_ns, best_ns; // of those that are verified
+    char *advice;                // sentences about the best; NULL unless it beats the original
+};
+
+void shape_searches_clear(struct shape_search **searches);
+
+// Tunes an open subject that has one entry a problem, and fills an stb_ds array in place of tables.
+// It neither goes on from an earlier run nor leaves anything for a later one.
+int session_search_shapes(const struct subject *subject, const struct session_options *options,
+                          struct shape_search **searches);

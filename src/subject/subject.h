@@ -27,8 +27,9 @@ struct subject_request {
     const char *reference; // --ref
 
     // For a program.
-    char **program; // ends with NULL
-    int64_t launch; // counted from 1; 0 for the one that best stands for the kernel's time
+    char **program;    // ends with NULL
+    int64_t launch;    // counted from 1; 0 for the one that best stands for the kernel's time
+    bool busiest_only; // of its kernels, only those that take most of the time; the busiest first
     const char *edited_file;
     int64_t idle_limit_ns;
     void (*notice)(const char *format, ...);
@@ -44,6 +45,13 @@ enum entry_role {
 struct other_launch {
     int64_t number;
     struct shape shape;
+};
+
+// What a kernel came to in its program.
+struct program_use {
+    int64_t launches;
+    double total_ns;    // 0 if the program did not tell
+    double alike_share; // of that time, in launches like the entry's; NaN if unknown
 };
 
 // One kernel with its arguments.
@@ -65,7 +73,8 @@ struct entry {
     const char **settings;   // a sweep's NAME=VALUE, which come before the bindings; stb_ds array
     const struct other_launch *other_launches; // stb_ds array
     bool has_hidden_launches;                  // of other shapes, which nothing can be checked on
-    void *detail;                              // the kind's own
+    struct program_use use;
+    void *detail; // the kind's own
 };
 
 struct subject;
@@ -117,6 +126,8 @@ struct subject {
     struct entry *entries;    // stb_ds array
     struct refusal *refusals; // stb_ds array; each becomes a failed row
     char **remarks;           // stb_ds array of sentences for the summary
+    size_t kernel_count;      // that a program launched
+    double kernels_ns;        // that the wanted ones took there
     bool one_problem_a_worker;
     int toolkit; // of nvcc, if it was used
     void *state; // the kind's own

@@ -266,3 +266,22 @@ void headline_tune(struct problem_ranking ranking, size_t entry, struct result *
     if (summary.best != summary.original && !summary.best->trial->swept)
         summary_add(result, "On other sizes, %s.", FAMILY_ADVICE[summary.best->trial->family]);
 }
+
+struct shape_search headline_search(struct problem_ranking ranking) {
+    struct entry_summary summary = summarise_entry(ranking, 0);
+    const struct ranked_trial *best = summary.best, *original = summary.original;
+    struct shape_search search = {.problem = ranking.first->trial->problem, .tried = summary.tried};
+    if (!best || !original || !original->row.rank || ties_with(original, best))
+        return search;
+
+    search.original_ns = median_of(original);
+    search.best_ns = median_of(best);
+    AUTO_FREE char *name = describe(best->trial, &summary);
+    AUTO_FREE char *line = launch_line(best->trial);
+    struct string_builder text = {0};
+    string_add(&text, "With %s it computes the same in %s", name, format_ns(search.best_ns).text);
+    add_gain(&summary, &text);
+    string_add(&text, " Launch: %s On other sizes, %s.", line, FAMILY_ADVICE[best->trial->family]);
+    search.advice = string_take(&text);
+    return search;
+}

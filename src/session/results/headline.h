@@ -8,3 +8,6 @@ void headline_bench(struct problem_ranking ranking, struct result *result);
 void headline_rejected(struct problem_ranking ranking, struct result *result);
 void headline_tune(struct problem_ranking ranking, size_t entry, struct result *result);
 void headline_sustained(struct problem_ranking ranking, struct result *result);
+
+// What headline_tune() says of a problem's first entry, for a list of advice.
+struct shape_search headline_search(struct problem_ranking ranking);

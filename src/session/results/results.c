@@ -98,6 +98,25 @@ static void describe_problem(const struct session *session, struct problem_ranki
     headline_sustained(ranking, result);
 }
 
+// Gives an stb_ds array.
+static struct problem_ranking *split_by_problem(const struct ranked_trial *ranked) {
+    struct problem_ranking *rankings = NULL;
+    FOR_EACH (item, ranked) {
+        if (item == ranked || item->row.group != item[-1].row.group)
+            arrput(rankings, (struct problem_ranking){.first = item});
+        arrlast(rankings).end = item + 1;
+    }
+    return rankings;
+}
+
+void results_list_searches(const struct session *session, struct shape_search **searches) {
+    AUTO_ARRAY struct ranked_trial *ranked = ranking_list(session);
+    AUTO_ARRAY struct problem_ranking *rankings = split_by_problem(ranked);
+    FOR_EACH (ranking, rankings)
+        if (ranking->first->trial->problem < session->state->problem)
+            arrput(*searches, headline_search(*ranking));
+}
+
 int results_write(const struct session *session, struct result *result) {
     AUTO_ARRAY struct ranked_trial *ranked = ranking_list(session);
     result_table(result, &summary_spec);
@@ -109,17 +128,12 @@ int results_write(const struct session *session, struct result *result) {
     result_table(result, &findings_spec);
     findings_add_flaws(session, ranked, result);
 
-    size_t count = arrlenu(ranked);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && ranked[end].row.group == ranked[first].row.group)
-            end++;
-        describe_problem(session,
-                         (struct problem_ranking){.first = ranked + first, .end = ranked + end},
-                         result);
-    }
+    AUTO_ARRAY struct problem_ranking *rankings = split_by_problem(ranked);
+    FOR_EACH (ranking, rankings)
+        describe_problem(session, *ranking, result);
     add_remarks(session, result);
 
-    if (!count && refusals_of(session))
+    if (!ranked && refusals_of(session))
         return fail(STATUS_SUBJECT, "%s", refusals_of(session)->reason);
     const struct trial *culprit = find_culprit(session, ranked);
     if (!culprit)

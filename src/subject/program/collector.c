@@ -94,8 +94,10 @@ static void take_times(struct collector *collector, const struct message *messag
     const struct launch_time *times = (const void *)message->data;
     for (size_t i = 0; i < message->bytes / sizeof *times; i++) {
         ptrdiff_t place = hmgeti(collector->places, times[i].symbol_key);
-        if (place >= 0)
-            kernel_log_time(&collector->kernels[collector->places[place].value], &times[i]);
+        if (place < 0)
+            continue;
+        kernel_log_time(&collector->kernels[collector->places[place].value], &times[i]);
+        collector->budget.kernels_ns += times[i].duration_ns;
     }
 }
 

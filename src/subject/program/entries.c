@@ -11,7 +11,10 @@
     "if it runs in the program, it may use memory that a replay lacks: another process's, or "     \
     "what an earlier kernel made with malloc or new"
 
-enum { MAX_REMARKED_KERNELS = 8, NAME_WIDTH = 60 };
+enum { MAX_REMARKED_KERNELS = 8, NAME_WIDTH = 60, MAX_BUSIEST = 10 };
+// The busiest kernels are taken until they make up this share of the time, but none below the
+// other.
+static const double BUSIEST_SHARE = 0.95, MIN_BUSY_SHARE = 0.01;
 
 static int read_cubin(struct program_state *state, const char *image, size_t bytes,
                       const struct cubin **cubin) {
@@ -121,6 +124,9 @@ static int add_problem(struct subject *subject, const struct kernel_log *log,
                           .caveat = USUAL_CAVEAT,
                           .other_launches = problem->other_launches,
                           .has_hidden_launches = kernel_log_has_unseen_shape(log),
+                          .use = {.launches = kernel_log_launches(log),
+                                  .total_ns = (double)log->total_ns,
+                                  .alike_share = kernel_log_share(log, chosen)},
                           .detail = problem};
     if (snapshot->parts[PART_CAVEAT].bytes)
         entry.caveat = snapshot->parts[PART_CAVEAT].data;
@@ -154,11 +160,41 @@ static void remark_on_launch(struct subject *subject, const struct entry *entry)
                                   likeness));
 }
 
+static int compare_times(const void *a, const void *b) {
+    const struct kernel_log *left = *(const struct kernel_log *const *)a;
+    const struct kernel_log *right = *(const struct kernel_log *const *)b;
+    if (left->total_ns != right->total_ns)
+        return COMPARE(right->total_ns, left->total_ns);
+    return COMPARE(left, right);
+}
+
+// Without any times, the first kernels have to do.
+static void keep_busiest(const struct kernel_log ***logs, double all_ns) {
+    SORT_ARRAY(*logs, compare_times);
+    size_t count = 1;
+    double kept_ns = (double)(*logs)[0]->total_ns;
+    for (; count < MIN(arrlenu(*logs), MAX_BUSIEST); count++) {
+        double next_ns = (double)(*logs)[count]->total_ns;
+        if (kept_ns > BUSIEST_SHARE * all_ns || next_ns < MIN_BUSY_SHARE * all_ns)
+            break;
+        kept_ns += next_ns;
+    }
+    arrsetlen(*logs, count);
+}
+
 void entries_list(struct subject *subject) {
     struct program_state *state = subject->state;
-    const struct kernel_log *logs = state->collector.kernels;
+    subject->kernel_count = shlenu(state->collector.kernels);
+    subject->kernels_ns = (double)state->collector.budget.kernels_ns;
+    AUTO_ARRAY const struct kernel_log **logs = NULL;
+    for (size_t i = 0; i < subject->kernel_count; i++)
+        arrput(logs, &state->collector.kernels[i]);
+    if (logs && subject->request.busiest_only)
+        keep_busiest(&logs, subject->kernels_ns);
+
     int64_t wanted = subject->request.launch;
-    for (const struct kernel_log *log = logs; log < logs + shlen(logs); log++) {
+    FOR_EACH (listed, logs) {
+        const struct kernel_log *log = *listed;
         const struct capture *chosen = kernel_log_choose(log, wanted);
         const char *refusal = log->offered_launches >= wanted ? log->refusal : NULL;
         if (chosen)
@@ -169,6 +205,8 @@ void entries_list(struct subject *subject) {
                                      .reason = xasprintf("not replayed: %s", refusal)}));
     }
 
+    if (subject->request.busiest_only)
+        return;
     if (arrlen(subject->entries) > MAX_REMARKED_KERNELS) {
         add_remark(subject, xstrdup("-r launches shows which launch stands for each kernel."));
         return;

@@ -12,6 +12,7 @@ enum { MAX_KEPT = 6, MAX_EXTRA_CAPTURES = 256, BINS_PER_DOUBLING = 4 };
 // run.
 static const int64_t BASE_PAUSE_NS = 2 * SECOND_NS;
 static const double PAUSE_SHARE = 0.05;
+static const double NEGLIGIBLE_SHARE = 0.005;
 
 // A launch that follows a pause finds the GPU idle, and takes a microsecond or two more.
 static const double COLD_START_NS = 3000;
@@ -56,8 +57,10 @@ static bool is_worth_a_pause(const struct kernel_log *log, const struct launch_o
 
     double allowed_ns = (double)BASE_PAUSE_NS + PAUSE_SHARE * (double)(now_ns() - budget->start_ns);
     double after_ns = (double)(budget->spent_ns + log->capture_ns);
+    bool negligible = budget->busiest_only && log->total_ns &&
+                      (double)log->total_ns < NEGLIGIBLE_SHARE * (double)budget->kernels_ns;
     if (has_class(log, offer->class_key))
-        return after_ns <= allowed_ns / 2;
+        return !negligible && after_ns <= allowed_ns / 2;
     if (weight_of(offer) < 2 * log->captured_weight || !log->captures)
         return after_ns <= allowed_ns * 3 / 4;
     // Far more work than any that has been captured. This may overrun the budget, once.
@@ -173,6 +176,7 @@ void kernel_log_time(struct kernel_log *log, const struct launch_time *time) {
         hmputs(log->bins, ((struct duration_bin){.key = key, .shape_key = time->shape_key}));
     struct duration_bin *bin = hmgetp(log->bins, key);
     bin->launches++;
+    log->total_ns += time->duration_ns;
     bin->total_ns += time->duration_ns;
 }
 
@@ -197,11 +201,9 @@ bool kernel_log_has_unseen_shape(const struct kernel_log *log) {
 // The mean unlikeness of the kernel's launches, each weighted by its time. Without times, the
 // class with the most threads is the best guess.
 static double misfit(const struct kernel_log *log, const struct capture *capture) {
-    double sum = 0, total_ns = 0;
-    for (ptrdiff_t i = 0; i < hmlen(log->bins); i++) {
+    double sum = 0, total_ns = (double)log->total_ns;
+    for (ptrdiff_t i = 0; i < hmlen(log->bins); i++)
         sum += unlikeness_to_bin(capture, &log->bins[i]) * (double)log->bins[i].total_ns;
-        total_ns += (double)log->bins[i].total_ns;
-    }
     return total_ns ? sum / total_ns : 1 - weight_of(&capture->offer) / log->captured_weight;
 }
 
@@ -233,13 +235,11 @@ struct capture *kernel_log_choose(const struct kernel_log *log, int64_t wanted_l
 
 double kernel_log_share(const struct kernel_log *log, const struct capture *capture) {
     const double alike = 0.3; // within a factor of 1.5
-    double alike_ns = 0, total_ns = 0;
-    for (ptrdiff_t i = 0; i < hmlen(log->bins); i++) {
-        total_ns += (double)log->bins[i].total_ns;
+    double alike_ns = 0;
+    for (ptrdiff_t i = 0; i < hmlen(log->bins); i++)
         if (unlikeness_to_bin(capture, &log->bins[i]) <= alike)
             alike_ns += (double)log->bins[i].total_ns;
-    }
-    return capture->duration_ns ? alike_ns / total_ns : NAN;
+    return capture->duration_ns ? alike_ns / (double)log->total_ns : NAN;
 }
 
 void kernel_log_clear(struct kernel_log *log) {

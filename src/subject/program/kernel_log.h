@@ -33,6 +33,7 @@ struct kernel_log {
     char *name; // demangled
     bool wanted;
     int64_t offered_launches, timed_launches;
+    int64_t total_ns;            // of the timed ones
     struct duration_bin *bins;   // stb_ds map
     struct class_count *classes; // stb_ds map
     struct capture **captures;   // stb_ds array, in the order of their launches
@@ -47,6 +48,8 @@ struct capture_budget {
     int64_t start_ns;
     int64_t spent_ns; // on captures beyond each kernel's first
     size_t extra_captures;
+    bool busiest_only;  // so a kernel that takes next to no time needs no further copies
+    int64_t kernels_ns; // of all wanted kernels so far
 };
 
 // Counts the offer. Gives the capture that is to be made, or NULL.

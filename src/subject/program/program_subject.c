@@ -88,6 +88,7 @@ static int program_open(struct subject *subject) {
         arrput(state->patterns, pattern_in_program(request, *pattern));
     state->collector = (struct collector){.patterns = (const char **)state->patterns,
                                           .budget.wanted_launch = request->launch,
+                                          .budget.busiest_only = request->busiest_only,
                                           .idle_limit_ns = request->idle_limit_ns,
                                           .notice = request->notice};
     TRY(run_program(&program, &state->collector));

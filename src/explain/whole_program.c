@@ -1,0 +1,223 @@
+#include "explain/whole_program.h"
+
+#include "base/containers.h"
+#include "base/names.h"
+#include "explain/libraries.h"
+#include "table/findings.h"
+#include "table/summary.h"
+#include "worker/worker.h"
+
+#include <math.h>
+
+enum { NAME_WIDTH = 60, MAX_QUOTED_VERDICTS = 3 };
+static const int64_t USUAL_BUDGET_A_KERNEL_NS = 2 * SECOND_NS;
+// Advice is left out if it saves less than this share of its kernel's time, or of all kernels'.
+static const double MIN_KERNEL_SHARE = 0.03, MIN_PROGRAM_SHARE = 0.005;
+// A measured shape replaces a prediction about the shape if it gains this much of it.
+static const double REPLACING_SHARE = 0.5;
+
+// Causes that lie in how a kernel is launched, and so may not hold for its other launches.
+#define SHAPE_CAUSES "small-blocks small-grid tail"
+#define LAUNCH_CAUSES SHAPE_CAUSES " imbalance launch"
+
+struct busy_kernel {
+    const struct entry *entry;
+    const char *name;    // as the tables have it
+    const char *library; // or NULL
+    struct program_use use;
+    const struct shape_search *search; // NULL if no other shape was tried
+    bool advised;
+};
+
+struct program {
+    struct busy_kernel *kernels; // stb_ds array, the busiest first
+    double total_ns;             // of all the kernels that it launched
+};
+
+// A program that is killed does not tell its kernels' times. Then their replays stand in.
+static struct program list_kernels(const struct subject *subject, const struct entry_time *times) {
+    struct program program = {.total_ns = subject->kernels_ns};
+    FOR_EACH (time, times) {
+        const struct entry *entry = &subject->entries[time->entry];
+        struct busy_kernel kernel = {
+            .entry = entry, .name = time->kernel, .library = library_of(entry), .use = entry->use};
+        if (!kernel.use.total_ns) {
+            kernel.use.total_ns = time->median_ns * (double)kernel.use.launches;
+            program.total_ns += kernel.use.total_ns;
+        }
+        if (!(kernel.use.alike_share > 0))
+            kernel.use.alike_share = 1;
+        arrput(program.kernels, kernel);
+    }
+    return program;
+}
+
+// Other shapes
+
+static void try_shapes(const struct subject *subject, const struct whole_program_options *options,
+                       struct program *program, struct shape_search **searches,
+                       struct result *result) {
+    AUTO_ARRAY struct busy_kernel **tried = NULL;
+    AUTO_ARRAY struct entry *entries = NULL;
+    FOR_EACH (kernel, program->kernels) {
+        if (kernel->library)
+            continue;
+        arrput(tried, kernel);
+        arrput(entries, *kernel->entry);
+        arrlast(entries).problem = arrlenu(entries) - 1;
+    }
+    if (!entries || !options->budget_ns || worker_interrupted())
+        return;
+
+    struct subject own = *subject;
+    own.entries = entries;
+    struct session_options tuning = {.tuning = true,
+                                     .cache = (int)options->cache,
+                                     .budget_ns = options->budget_ns,
+                                     .show_progress = options->show_progress};
+    if (tuning.budget_ns < 0)
+        tuning.budget_ns = USUAL_BUDGET_A_KERNEL_NS * arrlen(entries);
+    if (session_search_shapes(&own, &tuning, searches) && !worker_interrupted())
+        summary_add(result, "Other shapes could not be tried: %s.", failure_message());
+    FOR_EACH (search, *searches)
+        tried[search->problem]->search = search;
+}
+
+static double shape_gain(const struct busy_kernel *kernel) {
+    const struct shape_search *search = kernel->search;
+    double gain = search && search->advice ? 1 - search->best_ns / search->original_ns : 0;
+    return gain >= MIN_KERNEL_SHARE ? gain : 0;
+}
+
+// The list
+
+// `gain` is the share of a launch's time that the advice saves; NaN if that is unknown.
+static void advise(const struct program *program, struct busy_kernel *kernel,
+                   struct finding finding, double gain, struct table *list) {
+    bool by_launch = is_one_of(finding.rule, LAUNCH_CAUSES " launch-shape");
+    double affected_ns = kernel->use.total_ns * (by_launch ? kernel->use.alike_share : 1);
+    if (gain * affected_ns < MIN_PROGRAM_SHARE * program->total_ns)
+        return;
+
+    AUTO_FREE char *message = xstrdup(finding.message);
+    if (kernel->library)
+        message = reconcat(
+            message, message, " The kernel is ", kernel->library,
+            "'s, so change the call that launches it: `gpulap trace` shows its line.", NULL);
+    finding.message = message;
+    finding.subject = kernel->name;
+    finding.saving_ns = finding.cost_ns = isnan(gain) ? COST_UNKNOWN : llround(gain * affected_ns);
+    finding.whole_ns = isnan(gain) ? 0 : llround(program->total_ns);
+    findings_add_row(list, &finding);
+    kernel->advised = true;
+}
+
+static struct busy_kernel *kernel_named(const struct program *program, const char *name) {
+    FOR_EACH (kernel, program->kernels)
+        if (same_text(kernel->name, name))
+            return kernel;
+    return NULL;
+}
+
+// Findings of other kinds, such as a race, stay as they are.
+static void rescale_findings(const struct program *program, const struct table *findings,
+                             struct table *list) {
+    for (size_t row = 0; row < findings->row_count; row++) {
+        struct busy_kernel *kernel = kernel_named(program, table_text(findings, row, "subject"));
+        double gain = table_number(findings, row, "saving_share");
+        if (!kernel || isnan(gain)) {
+            struct cell cells[MAX_COLUMNS];
+            table_get_row(findings, row, cells);
+            table_add_row(list, cells);
+            continue;
+        }
+
+        double line = table_number(findings, row, "line");
+        struct finding finding = {.rule = table_text(findings, row, "rule"),
+                                  .message = table_text(findings, row, "message"),
+                                  .file = table_get(findings, row, "file").text,
+                                  .line = isnan(line) ? 0 : (int64_t)line};
+        if (!is_one_of(finding.rule, SHAPE_CAUSES) || shape_gain(kernel) < REPLACING_SHARE * gain)
+            advise(program, kernel, finding, gain, list);
+    }
+}
+
+static void rewrite_findings(const struct program *program, struct result *result) {
+    struct table *findings = result_table(result, &findings_spec);
+    struct table list = {.spec = &findings_spec};
+    rescale_findings(program, findings, &list);
+    FOR_EACH (kernel, program->kernels)
+        if (shape_gain(kernel))
+            advise(program, kernel,
+                   (struct finding){.rule = "launch-shape", .message = kernel->search->advice},
+                   shape_gain(kernel), &list);
+
+    findings_sort(&list);
+    table_clear(findings);
+    *findings = list;
+}
+
+// The kernels
+
+static void add_kernel(const struct program *program, const struct busy_kernel *kernel,
+                       const struct table *explanations, size_t row, struct result *result) {
+    table_add_row(result_table(result, &busiest_spec),
+                  (struct cell[]){
+                      text_cell(kernel->name),
+                      integer_cell(kernel->use.launches),
+                      integer_cell(llround(kernel->use.total_ns)),
+                      real_cell(kernel->use.total_ns / program->total_ns),
+                      table_get(explanations, row, "cause"),
+                      table_get(explanations, row, "of_limit"),
+                      kernel->search ? integer_cell((int64_t)kernel->search->tried) : null_cell(),
+                      text_cell(kernel->library),
+                  });
+}
+
+// A kernel that has no finding may be as good as it gets, which is worth knowing of the busiest.
+static void describe_kernels(const struct program *program, struct result *result) {
+    const struct table *explanations = result_table(result, &explanations_spec);
+    size_t quoted = 0;
+    FOR_EACH (kernel, program->kernels) {
+        size_t row = (size_t)(kernel - program->kernels); // both follow the times
+        add_kernel(program, kernel, explanations, row, result);
+        if (kernel->advised || quoted++ >= MAX_QUOTED_VERDICTS)
+            continue;
+        AUTO_FREE char *name = name_shorten(kernel->name, NAME_WIDTH);
+        summary_add(result, "%s: %s", name, table_text(explanations, row, "verdict"));
+    }
+}
+
+static void summarise(const struct subject *subject, const struct program *program,
+                      struct result *result) {
+    double explained_ns = 0;
+    FOR_EACH (kernel, program->kernels)
+        explained_ns += kernel->use.total_ns;
+    summary_add(
+        result,
+        "The program's %zu kernel%s ran for %s in all. The %td below take%s %.0f%% of that, "
+        "and each saving is for the whole run. -k NAME shows a kernel line by line.",
+        subject->kernel_count, plural((int64_t)subject->kernel_count),
+        format_ns(program->total_ns).text, arrlen(program->kernels),
+        arrlen(program->kernels) == 1 ? "s" : "", 100 * explained_ns / program->total_ns);
+    FOR_EACH (refusal, subject->refusals) {
+        AUTO_FREE char *name = name_brief(refusal->name, NAME_WIDTH);
+        summary_add(result, "%s is among the busiest, but was %s.", name, refusal->reason);
+    }
+    result_set(result, "kernels_ns", json_integer(llround(program->total_ns)));
+}
+
+void whole_program_rank(const struct subject *subject, const struct entry_time *times,
+                        const struct whole_program_options *options, struct result *result) {
+    struct program program = list_kernels(subject, times);
+    __attribute__((cleanup(shape_searches_clear))) struct shape_search *searches = NULL;
+    result_table(result, &busiest_spec);
+    if (!program.kernels)
+        return;
+
+    try_shapes(subject, options, &program, &searches, result);
+    rewrite_findings(&program, result);
+    summarise(subject, &program, result);
+    describe_kernels(&program, result);
+    arrfree(program.kernels);
+}

@@ -1,0 +1,15 @@
+// explain/whole_program.c writes the rows: the kernels that take most of a program's GPU time.
+#include "table/specs.h"
+
+static const struct column columns[] = {
+    {"kernel", "Kernel", UNIT_NAME},
+    {"launches", "Launches", UNIT_COUNT},
+    {"total_ns", "Total", UNIT_NS},
+    {"time_share", "Share", UNIT_FRACTION, .decimals = 4},
+    {"cause", "Cause", UNIT_TEXT},
+    {"of_limit", "Of its limit", UNIT_FRACTION, .decimals = 4, .optional = true},
+    {"shapes_tried", "Shapes tried", UNIT_COUNT, .optional = true},
+    {"library", NULL, UNIT_TEXT},
+};
+
+const struct table_spec busiest_spec = {"busiest", "Busiest kernels", TABLE_COLUMNS(columns)};
