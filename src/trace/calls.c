@@ -16,6 +16,8 @@ static const struct {
     {CALL_WAITS_FOR_DEVICE, "cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize"},
     {CALL_WAITS_FOR_STREAM, "cudaStreamSynchronize cuStreamSynchronize"},
     {CALL_WAITS_FOR_EVENT, "cudaEventSynchronize cuEventSynchronize"},
+    {CALL_ADDS_CALLBACK,
+     "cudaLaunchHostFunc cudaStreamAddCallback cuLaunchHostFunc cuStreamAddCallback"},
     {CALL_READS_EVENTS, "cudaEventElapsedTime cuEventElapsedTime"},
     {CALL_ALLOCATES, "cudaMalloc cudaMallocPitch cudaMalloc3D cudaMallocManaged cudaMallocHost "
                      "cudaHostAlloc cuMemAlloc cuMemAllocPitch cuMemAllocManaged cuMemAllocHost "

@@ -21,6 +21,7 @@ enum call_trait {
     CALL_WAITS_FOR_DEVICE = 1 << 12,
     CALL_WAITS_FOR_STREAM = 1 << 13,
     CALL_WAITS_FOR_EVENT = 1 << 14,
+    CALL_ADDS_CALLBACK = 1 << 15, // which the host runs once a stream's work is done
 
     // Waiting for the GPU is all that these do.
     CALL_SYNCHRONISES = CALL_WAITS_FOR_DEVICE | CALL_WAITS_FOR_STREAM | CALL_WAITS_FOR_EVENT,

@@ -139,6 +139,27 @@ def test_a_wait_without_a_call_is_not_taken_for_host_code(gpulap):
     assert findings(gpulap, program, {}) == []
 
 
+def test_reads_through_a_callback_and_a_helper_thread(gpulap):
+    def program(gpu, each):
+        for _ in range(STEPS):
+            gpu.launch("prepare", 50)
+            for batch in range(8):
+                gpu.launch("score", 400)
+                gpu.call("cuLaunchHostFunc")
+                if not each and batch < 7:
+                    continue
+                gpu.sampled_host(gpu.end() - gpu.now, line=12)
+                with gpu.on_helper_thread():
+                    gpu.copy(DOWN, 4, stream=9)
+                    gpu.call("cuLaunchHostFunc")
+
+    (found,) = findings(gpulap, program, {"each": True})
+    assert (found["rule"], found["line"]) == ("sync-in-loop", 12)
+    truth_ns = true_saving_ns(program, {"each": True}, {"each": False}, traced=False)
+    assert found["saving_ns"] == pytest.approx(truth_ns, rel=0.2)
+    assert findings(gpulap, program, {"each": False}) == []
+
+
 def test_start_up_is_not_judged(gpulap):
     def program(gpu):
         for _ in range(100):
@@ -147,6 +168,25 @@ def test_start_up_is_not_judged(gpulap):
         training(gpu)
 
     assert findings(gpulap, program, {}) == []
+
+
+def test_host_code_without_samples_is_placed_between_two_lines(gpulap):
+    found = findings(gpulap, training, {"loader": 3000})[0]
+    assert found["line"] == 10 and "between train.py:40 and this line" in found["message"]
+
+
+def test_a_pinned_copy_no_longer_blocks_its_asynchronous_call(gpulap):
+    def program(gpu, memory):
+        for _ in range(STEPS):
+            for stream in 7, 8:
+                gpu.copy(UP, 10**7, memory, stream)
+                gpu.launch("process", 100, stream)
+            gpu.host(300)
+            gpu.sync_device()
+
+    found = findings(gpulap, program, {"memory": PAGEABLE})[0]
+    truth_ns = true_saving_ns(program, {"memory": PAGEABLE}, {"memory": PINNED}, traced=False)
+    assert found["saving_ns"] == pytest.approx(truth_ns, rel=0.05)
 
 
 def test_copies_that_dwarf_the_loop_are_judged(gpulap):

@@ -105,6 +105,20 @@ TEST(two_passes_of_equal_length_are_one_step) {
     assert_int_equal(arrlen(bounds) - 1, STEPS);
 }
 
+TEST(a_pair_that_comes_twice_in_a_step_does_not_cut_it) {
+    for (int steps = 8; steps < 20; steps++) {
+        AUTO_ARRAY struct launch *launches = NULL;
+        for (int step = 0; step < steps; step++) {
+            add_launches(&launches, EMBEDDING, 2);
+            add_launches(&launches, LAYER, 500);
+            add_launches(&launches, EMBEDDING, 2);
+            add_launches(&launches, HEAD, 3);
+        }
+        AUTO_ARRAY uint32_t *bounds = loop_find(launches);
+        assert_int_equal(arrlen(bounds), steps + 1);
+    }
+}
+
 TEST(an_autotuner_and_the_loading_of_weights_are_start_up) {
     enum { STEPS = 10 };
     struct model model = {.layers = 6, .layer_length = 10, .head_length = 9};
@@ -177,12 +191,20 @@ static struct graph random_graph(struct trace *trace, int processes) {
     return graph;
 }
 
+static int64_t replayed_end_ns(const struct graph *graph, const int64_t *lags_ns) {
+    AUTO_FREE int64_t *times_ns = graph_replay_points(graph, lags_ns);
+    int64_t end_ns = 0;
+    for (ptrdiff_t i = 0; i < arrlen(graph->recorded_ns); i++)
+        end_ns = MAX(end_ns, times_ns[i]);
+    return end_ns;
+}
+
 TEST(an_unchanged_replay_ends_when_the_trace_does) {
     for (int round = 0; round < ROUNDS; round++) {
         AUTO_TRACE struct trace trace = {0};
         struct graph graph = random_graph(&trace, 1 + round % 2);
         AUTO_FREE int64_t *lags_ns = graph_lags(&graph);
-        assert_in_range(graph_replay(&graph, lags_ns), trace.end_ns - trace.end_ns * 15 / 1000,
+        assert_in_range(replayed_end_ns(&graph, lags_ns), trace.end_ns - trace.end_ns * 15 / 1000,
                         trace.end_ns);
         graph_clear(&graph);
     }
@@ -193,11 +215,11 @@ TEST(only_the_critical_path_can_shorten_a_run) {
         AUTO_TRACE struct trace trace = {0};
         struct graph graph = random_graph(&trace, 1 + round % 2);
         AUTO_FREE int64_t *lags_ns = graph_lags(&graph);
-        int64_t end_ns = graph_replay(&graph, lags_ns), path_ns = 0;
+        int64_t end_ns = replayed_end_ns(&graph, lags_ns), path_ns = 0;
 
         FOR_EACH (edge, graph.edges)
             lags_ns[edge - graph.edges] -= random_below(50000);
-        assert_true(graph_replay(&graph, lags_ns) < end_ns);
+        assert_true(replayed_end_ns(&graph, lags_ns) < end_ns);
 
         AUTO_ARRAY const struct edge **path = graph_critical_path(&graph);
         FOR_EACH (edge, path) {
@@ -205,7 +227,7 @@ TEST(only_the_critical_path_can_shorten_a_run) {
             path_ns += (*edge)->lag_ns;
         }
         assert_int_equal(path_ns, end_ns);
-        assert_int_equal(graph_replay(&graph, lags_ns), end_ns);
+        assert_int_equal(replayed_end_ns(&graph, lags_ns), end_ns);
         graph_clear(&graph);
     }
 }
@@ -216,6 +238,7 @@ int main(void) {
         cmocka_unit_test(logging_and_changing_kernels_do_not_hide_the_steps),
         cmocka_unit_test(an_epoch_is_no_step),
         cmocka_unit_test(two_passes_of_equal_length_are_one_step),
+        cmocka_unit_test(a_pair_that_comes_twice_in_a_step_does_not_cut_it),
         cmocka_unit_test(an_autotuner_and_the_loading_of_weights_are_start_up),
         cmocka_unit_test(work_that_does_not_repeat_has_no_loop),
         cmocka_unit_test(an_unchanged_replay_ends_when_the_trace_does),

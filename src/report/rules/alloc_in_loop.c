@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/report.h"
 #include "trace/calls.h"
+#include "trace/stacks.h"
 
 enum { MIN_ROUNDS = 8 };
 
@@ -10,6 +11,7 @@ struct allocation_rounds {
     bool used, freed; // in the current round
     int64_t count;
     const struct span *last; // the allocation that ended the last one
+    const struct span *last_free;
 };
 
 static void add_call(struct allocation_rounds *rounds, const struct trace *trace,
@@ -17,8 +19,10 @@ static void add_call(struct allocation_rounds *rounds, const struct trace *trace
     uint32_t traits = site_of(trace, call)->traits;
     if (work_of(trace, call))
         rounds->used = true;
-    if (traits & CALL_FREES)
+    if (traits & CALL_FREES) {
         rounds->freed = true;
+        rounds->last_free = call;
+    }
     if (!(traits & CALL_ALLOCATES && rounds->used && rounds->freed))
         return;
 
@@ -46,7 +50,10 @@ void alloc_in_loop_rule(const struct run *run, struct advice **list) {
     if (worst.count < MIN_ROUNDS && !every_step)
         return;
 
-    struct advice advice = {.rule = "alloc-in-loop", .place = worst.last};
+    // An operator allocates only because someone has emptied its pool.
+    struct advice advice = {.rule = "alloc-in-loop",
+                            .place =
+                                span_operator(trace, worst.last) ? worst.last_free : worst.last};
     FOR_EACH (edge, run->graph.edges) {
         const struct site *site = site_of(trace, edge->span);
         if (!(site->traits & (CALL_ALLOCATES | CALL_FREES)) || !starts_in(edge->span, calls) ||

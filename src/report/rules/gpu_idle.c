@@ -45,7 +45,7 @@ static struct stretch stall_of(const struct run *run, const struct edge *edge) {
 // just after the work before `next` has.
 static bool seems_to_wait(const struct trace *trace, struct stretch stall,
                           const struct span *next) {
-    enum { MAX_TRIED = 64, WAKING_NS = 300000 };
+    enum { MAX_TRIED = 64 };
     for (ptrdiff_t tried = 1; tried <= MIN(next - trace->work, MAX_TRIED); tried++) {
         if (site_of(trace, next - tried)->process != site_of(trace, next)->process)
             continue;
@@ -143,6 +143,22 @@ static const char *fix_for(const struct run *run, const struct span *next,
     return "Move that code out of the loop or to another thread, or launch more work before it.";
 }
 
+// Without samples, the code is only known to lie between two calls. The caller frees the text.
+static char *unsampled_place(const struct trace *trace, const struct span *after) {
+    enum { MAX_TRIED = 256 };
+    ptrdiff_t earlier = site_is_work(site_of(trace, after)) ? 0 : after - trace->calls;
+    for (ptrdiff_t tried = 1; tried <= MIN(earlier, MAX_TRIED); tried++) {
+        if (site_of(trace, after - tried)->thread != site_of(trace, after)->thread)
+            continue;
+        struct source_line from = span_user_line(trace, after - tried);
+        if (!from.line || !span_user_line(trace, after).line)
+            break;
+        return xasprintf("on its own code between %s:%u and this line", lbasename(from.file),
+                         from.line);
+    }
+    return xstrdup("on its own code before this work");
+}
+
 // Samples tell the line that takes the time. Without them, it is that of a call to libc that
 // blocks, or else the one that ends the stall.
 static void report(const struct run *run, const struct stalls *stalls, struct advice **list) {
@@ -162,7 +178,8 @@ static void report(const struct run *run, const struct stalls *stalls, struct ad
         .min_share = steps_are_loop(&run->steps) ? 0 : 0.5,
     };
     const char *subject = label_of(trace, range ? range : stalls->next);
-    const char *where = "on its own code before this work";
+    AUTO_FREE char *unsampled = unsampled_place(trace, after);
+    const char *where = unsampled;
     const struct sampled_line *top = sampled_lines_top(&stalls->lines);
     if (top) {
         advice.place = top->sample;

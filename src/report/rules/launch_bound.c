@@ -105,7 +105,7 @@ static struct starved_kernels find_starved(const struct run *run, const struct b
 }
 
 static struct lag_edit *as_graphs(const struct run *run, const struct bursts *bursts) {
-    enum { GAP_IN_GRAPH_NS = 200 };
+    enum { GAP_IN_GRAPH_NS = 50 };
     struct lag_edit *edits = NULL;
     FOR_EACH (edge, run->graph.edges) {
         if (!is_replaceable(run, bursts, edge->span))

@@ -25,7 +25,7 @@ static double pinned_rate(const struct run *run, const struct span *copy) {
     if (pinned.upload_ns + pinned.download_ns > 0)
         return pinned.bytes / (double)(pinned.upload_ns + pinned.download_ns);
 
-    return runs_on(run, copy, "H100 H20 H800 B100 B200 B300 Blackwell 5080 5090") ? 50 : 25;
+    return runs_on(run, copy, "H100 H20 H800 B100 B200 B300 Blackwell 5080 5090") ? 55 : 25;
 }
 
 void pageable_copy_rule(const struct run *run, struct advice **list) {

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "report/report.h"
 
+#include <math.h>
+
 enum { LONG_NS = 10000, MIN_PERCENT = 10, SHORTEST_KERNEL_NS = 2000 };
 
 static double product(const uint32_t size[3]) {
@@ -55,7 +57,20 @@ struct small_kernel {
     struct lag_edit *edits;
 };
 
-// The same work is spread over all SMs.
+// The same work is spread over all SMs. If an SM has room for more threads than the one block that
+// it had, those also hide each other's waits. That gains between nothing and their number, and its
+// root is taken.
+static double speed_up_of(const struct run *run, const struct site *site) {
+    enum { THREADS_IN_SM = 2048, REGISTERS_IN_SM = 65536, SHARED_BYTES_IN_SM = 100 << 10 };
+    double threads = product(site->block), blocks = 1;
+    double shared_bytes = (double)site->static_shared_bytes + site->dynamic_shared_bytes;
+    if (threads && site->registers)
+        blocks = fmin(fmin(THREADS_IN_SM, (double)REGISTERS_IN_SM / site->registers) / threads,
+                      SHARED_BYTES_IN_SM / fmax(shared_bytes, 1));
+    return run->trace->gpus[site->gpu].sm_count / product(site->grid) *
+           sqrt(fmax(floor(blocks), 1));
+}
+
 static void add_launch(const struct run *run, const struct edge *edge,
                        struct small_kernel **kernels) {
     const struct site *site = site_of(run->trace, edge->span);
@@ -67,9 +82,9 @@ static void add_launch(const struct run *run, const struct edge *edge,
     if (edge->lag_ns > duration_ns(kernel->longest))
         kernel->longest = edge->span;
 
-    double used = product(site->grid) / run->trace->gpus[site->gpu].sm_count;
     shorten(&kernel->edits, run, edge,
-            SHORTEST_KERNEL_NS + (int64_t)((double)(edge->lag_ns - SHORTEST_KERNEL_NS) * used));
+            SHORTEST_KERNEL_NS +
+                (int64_t)((double)(edge->lag_ns - SHORTEST_KERNEL_NS) / speed_up_of(run, site)));
 }
 
 static void report(const struct run *run, const struct small_kernel *kernel, struct advice **list) {

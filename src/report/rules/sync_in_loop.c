@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/report.h"
 #include "trace/calls.h"
+#include "trace/samples.h"
 
 // Waiting for a larger copy is the business of the rules about copies.
 enum { MAX_SMALL_BYTES = 256 << 10, MIN_STOPS = 8 };
@@ -11,9 +12,10 @@ enum stop_kind { READ_BACK, UPLOAD, BARE_WAIT, STOP_KIND_COUNT, NO_STOP = STOP_K
 static const struct {
     const char *action, *fix;
 } wording[STOP_KIND_COUNT] = {
-    [READ_BACK] = {"reads a small result back and waits for it",
-                   "In PyTorch, .item(), .cpu(), or printing or testing a tensor does that. Keep "
-                   "the values on the GPU, and read them back together."},
+    [READ_BACK] =
+        {"reads a small result back and waits for it",
+         "In Python, .item(), float(), .cpu(), or printing or testing an array does that. Keep "
+         "the values on the GPU, and read them back together."},
     [UPLOAD] = {"sends a little data to the GPU and waits for it",
                 "Make the data on the GPU, send it once before the loop, or copy it from pinned "
                 "memory without waiting (in PyTorch, non_blocking=True)."},
@@ -25,7 +27,8 @@ static const struct {
 // One place where a thread stopped: a wait, or several with no work launched between them.
 struct stop {
     enum stop_kind kind;
-    const struct span *call; // its first
+    const struct span *call;     // its first
+    const struct waking *waking; // if it made no call; then `call` is the one that follows
     size_t step;
     bool last_in_step; // of its kind and process
 };
@@ -39,6 +42,8 @@ struct stops {
     struct stop *all;  // an stb_ds array
     size_t first_call; // the index of the call at which `of_call` starts
     uint32_t *of_call; // an stb_ds array: the stop that each call is part of, from 1; or 0
+    const struct waking *wakings; // those of the graph that are still to come
+    size_t waking_count;
 };
 
 static enum stop_kind kind_after(const struct site *work) {
@@ -55,25 +60,45 @@ static bool waits(const struct trace *trace, const struct span *call) {
     return call_waits(trace, call) && (!work || site_is_download(site_of(trace, work)));
 }
 
+static size_t step_of(const struct run *run, const struct span *launch) {
+    return times_until(run->steps.host_bounds_ns, run->steps.count, launch->start_ns);
+}
+
+// Returns the number of the stop that ends with this call, or 0.
+static uint32_t add_waking(const struct run *run, const struct span *call,
+                           const struct span *launch, struct stops *stops) {
+    for (; stops->waking_count && stops->wakings->after < call; stops->waking_count--)
+        stops->wakings++;
+    if (!launch || !stops->waking_count || stops->wakings->after != call)
+        return 0;
+
+    struct stop stop = {.kind = kind_after(site_of(run->trace, stops->wakings->work)),
+                        .call = call,
+                        .waking = stops->wakings,
+                        .step = step_of(run, launch)};
+    arrput(stops->all, stop);
+    return (uint32_t)arrlen(stops->all);
+}
+
 static void add_call(const struct run *run, const struct span *call, struct thread_state *thread,
                      struct stops *stops) {
     const struct trace *trace = run->trace;
+    uint32_t woken_from = add_waking(run, call, thread->launch, stops);
     if (work_of(trace, call))
         *thread = (struct thread_state){.launch = call};
     // A program that times its work with events has to wait for them.
     if (site_of(trace, call)->traits & CALL_READS_EVENTS && thread->stop)
         stops->all[thread->stop - 1].kind = NO_STOP;
 
-    arrput(stops->of_call, 0);
+    arrput(stops->of_call, woken_from);
     if (!thread->launch || !waits(trace, call))
         return;
 
     if (!thread->stop) {
-        const struct steps *steps = &run->steps;
         struct stop stop = {
             .kind = kind_after(site_of(trace, work_of(trace, thread->launch))),
             .call = call,
-            .step = times_until(steps->host_bounds_ns, steps->count, thread->launch->start_ns),
+            .step = step_of(run, thread->launch),
         };
         arrput(stops->all, stop);
         thread->stop = (uint32_t)arrlen(stops->all);
@@ -99,7 +124,9 @@ static void mark_last_in_step(const struct trace *trace, struct stop *stops) {
 static struct stops stops_of(const struct run *run) {
     const struct trace *trace = run->trace;
     struct stretch calls = replayed_part(run, run->step_calls);
-    struct stops stops = {.first_call = first_span_from(trace->calls, calls.from_ns)};
+    struct stops stops = {.first_call = first_span_from(trace->calls, calls.from_ns),
+                          .wakings = run->graph.wakings,
+                          .waking_count = arrlenu(run->graph.wakings)};
     AUTO_FREE struct thread_state *threads = XCNEWVEC(struct thread_state, arrlenu(trace->threads));
     FOR_EACH_IN (call, trace->calls, calls)
         add_call(run, call, &threads[site_of(trace, call)->thread], &stops);
@@ -118,6 +145,22 @@ static const struct stop *stop_of(const struct trace *trace, const struct stops 
     return &stops->all[stops->of_call[index] - 1];
 }
 
+static struct stretch sleep_of(const struct waking *waking) {
+    return (struct stretch){waking->before->end_ns, waking->after->start_ns};
+}
+
+// A wait that makes no call has its line from samples. NULL if there are none.
+static const struct span *sampled_place(const struct trace *trace, const struct stops *stops,
+                                        enum stop_kind kind) {
+    AUTO_SAMPLED_LINES struct sampled_lines lines = {0};
+    FOR_EACH (stop, stops->all)
+        if (stop->waking && stop->kind == kind)
+            sampled_lines_add(&lines, trace, site_of(trace, stop->call)->thread,
+                              sleep_of(stop->waking).from_ns, stop->waking->work->end_ns);
+    const struct sampled_line *top = sampled_lines_top(&lines);
+    return top ? top->sample : NULL;
+}
+
 static void remove_stops(const struct run *run, const struct stops *stops, enum stop_kind kind,
                          bool keep_last, struct advice *advice) {
     FOR_EACH (edge, run->graph.edges) {
@@ -127,10 +170,11 @@ static void remove_stops(const struct run *run, const struct stops *stops, enum 
 
         if (edge->kind == EDGE_WAIT)
             shorten(&advice->edits, run, edge, EDGE_CUT);
-        else if (edge->kind != EDGE_HOST)
+        else if (edge->kind != EDGE_HOST && !stop->waking)
             shorten(&advice->edits, run, edge, 0);
         if (edge->kind == EDGE_CALL)
-            advice->cost_ns += scaled_up(run, duration_ns(edge->span));
+            advice->cost_ns += scaled_up(run, stop->waking ? length_ns(sleep_of(stop->waking))
+                                                           : duration_ns(edge->span));
     }
 }
 
@@ -161,11 +205,13 @@ static void report(const struct run *run, const struct stops *stops, enum stop_k
         steps += stop->last_in_step;
         example = stop;
     }
-    if (scaled_up(run, count) < MIN_STOPS)
+    if (!example || scaled_up(run, count) < MIN_STOPS)
         return;
 
     bool several = 2 * count >= 3 * steps;
     struct advice advice = {.rule = "sync-in-loop"};
+    if (example->waking)
+        advice.place = sampled_place(run->trace, stops, kind);
     if (!several)
         limit_single_stop(run, kind, scaled_up(run, count), &advice);
     remove_stops(run, stops, kind, several, &advice);
@@ -174,7 +220,8 @@ static void report(const struct run *run, const struct stops *stops, enum stop_k
     AUTO_FREE char *often =
         xasprintf("%s times%s", format_count(several ? each : scaled_up(run, count)).text,
                   several && steps_are_loop(&run->steps) ? " a step" : "");
-    advise(list, advice, label_of(run->trace, example->call),
+    advise(list, advice,
+           label_of(run->trace, example->waking ? example->waking->work : example->call),
            "The host %s %s, and each time the GPU runs out of work. %s", wording[kind].action,
            often, wording[kind].fix);
 }

@@ -1,6 +1,7 @@
 #include "report/run/advice.h"
 
 #include "report/run/occurrence.h"
+#include "report/run/tracer_cost.h"
 #include "table/findings.h"
 #include "trace/stacks.h"
 
@@ -10,13 +11,19 @@
 static const double usual_min_share = 0.02;
 static const int64_t min_saving_ns = 500 * MICROSECOND_NS;
 
+bool has_any(const char *text, const char *words) {
+    for (const char *word = words; *word; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+        if (memmem(text, strlen(text), word, length))
+            return true;
+        word += length;
+    }
+    return false;
+}
+
 bool runs_on(const struct run *run, const struct span *work, const char *models) {
     const char *gpu = run->trace->gpus[site_of(run->trace, work)->gpu].name;
-    AUTO_FREE char *list = xstrdup(models);
-    for (char *rest = list, *model; gpu && (model = strtok_r(rest, " ", &rest));)
-        if (strstr(gpu, model))
-            return true;
-    return false;
+    return gpu && has_any(gpu, models);
 }
 
 void shorten(struct lag_edit **edits, const struct run *run, const struct edge *edge,
@@ -35,20 +42,6 @@ void advise(struct advice **list, struct advice advice, const char *subject, con
 
     advice.subject = xstrdup(subject);
     arrput(*list, advice);
-}
-
-// A user gains what the untraced program does, and tracing makes each launch take longer on the
-// host. docs/figures.md has the measurement.
-static int64_t *untraced_lags(const struct run *run) {
-    const int64_t plain_ns = 2000, with_operators_ns = 3500;
-    int64_t *lags_ns = graph_lags(&run->graph);
-    FOR_EACH (edge, run->graph.edges) {
-        if (edge->kind != EDGE_CALL || !work_of(run->trace, edge->span))
-            continue;
-        int64_t tracing_ns = span_operator(run->trace, edge->span) ? with_operators_ns : plain_ns;
-        lags_ns[edge - run->graph.edges] -= MIN(tracing_ns, edge->lag_ns / 2);
-    }
-    return lags_ns;
 }
 
 static bool is_about_steps(const struct run *run, const struct advice *advice) {

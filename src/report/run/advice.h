@@ -43,7 +43,9 @@ struct advice {
     const char *row_message; // the table's own copy, once it is a finding
 };
 
-// Whether the name of the work's GPU holds any of these models, which spaces separate.
+// Whether a text holds any of these words, which spaces separate.
+bool has_any(const char *text, const char *words);
+// The same for the name of the work's GPU.
 bool runs_on(const struct run *run, const struct span *work, const char *models);
 
 // Adds an edit, if it would shorten the edge.

@@ -88,6 +88,11 @@ void builder_clear(struct builder *builder) {
     free(builder->follows_event);
 }
 
+uint32_t add_point(struct builder *builder, int64_t time_ns) {
+    arrput(builder->graph.recorded_ns, time_ns);
+    return (uint32_t)arrlen(builder->graph.recorded_ns) - 1;
+}
+
 void add_edge(struct builder *builder, enum edge_kind kind, const struct span *span, uint32_t from,
               uint32_t to, int64_t max_ns) {
     int64_t lag_ns = MIN(recorded_between(builder, from, to), max_ns);

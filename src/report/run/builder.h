@@ -47,6 +47,9 @@ static inline int64_t recorded_between(const struct builder *builder, uint32_t f
     return builder->graph.recorded_ns[to] - builder->graph.recorded_ns[from];
 }
 
+// A point that is neither the start nor the end of a span.
+uint32_t add_point(struct builder *builder, int64_t time_ns);
+
 // The edge's lag is the recorded time between its points, but at most `max_ns`.
 void add_edge(struct builder *builder, enum edge_kind kind, const struct span *span, uint32_t from,
               uint32_t to, int64_t max_ns);

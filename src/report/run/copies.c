@@ -27,7 +27,8 @@ struct copy_sums copies_sum(const struct run *run, copy_test *picks) {
     return sums;
 }
 
-// The driver spends time on a pageable copy before and after the GPU does, and that goes too.
+// The driver spends time on a pageable copy before and after the GPU does, and that goes too. An
+// asynchronous call then no longer waits for its copy.
 struct lag_edit *copies_at_rate(const struct run *run, copy_test *picks, double bytes_per_ns) {
     enum { PROMPT_NS = 10000 };
     const struct trace *trace = run->trace;
@@ -42,6 +43,8 @@ struct lag_edit *copies_at_rate(const struct run *run, copy_test *picks, double 
         double copy_ns = (double)site_of(trace, copy)->bytes / bytes_per_ns;
         if (edge->kind == EDGE_WORK && copy_ns < (double)edge->lag_ns)
             shorten(&edits, run, edge, (int64_t)copy_ns);
+        else if (edge->kind == EDGE_WAIT && !call_is(trace, edge->span, CALL_WAITS_FOR_COPY))
+            shorten(&edits, run, edge, EDGE_CUT);
         else if (edge->kind == EDGE_LAUNCH || edge->kind == EDGE_CALL || edge->kind == EDGE_WAIT)
             shorten(&edits, run, edge, PROMPT_NS);
     }

@@ -2,11 +2,6 @@
 
 #include "report/run/builder.h"
 
-static uint32_t add_point(struct builder *builder, int64_t time_ns) {
-    arrput(builder->graph.recorded_ns, time_ns);
-    return (uint32_t)arrlen(builder->graph.recorded_ns) - 1;
-}
-
 static bool holds_collective(const struct builder *builder, const struct collective *collective) {
     for (size_t i = 0; i < collective->count; i++)
         if (!holds_work(builder, collective->kernels[i]))

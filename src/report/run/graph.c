@@ -60,6 +60,7 @@ void graph_finish(struct graph *graph) {
 void graph_clear(struct graph *graph) {
     arrfree(graph->recorded_ns);
     arrfree(graph->edges);
+    arrfree(graph->wakings);
 }
 
 int64_t *graph_lags(const struct graph *graph) {
@@ -89,11 +90,6 @@ static uint32_t place_points(const struct graph *graph, const int64_t *lags_ns, 
             last = edge->to;
     }
     return last;
-}
-
-int64_t graph_replay(const struct graph *graph, const int64_t *lags_ns) {
-    AUTO_FREE int64_t *times_ns = XNEWVEC(int64_t, arrlenu(graph->recorded_ns));
-    return times_ns[place_points(graph, lags_ns, times_ns, NULL)];
 }
 
 int64_t *graph_replay_points(const struct graph *graph, const int64_t *lags_ns) {

@@ -27,13 +27,23 @@ struct edge {
     enum edge_kind kind;
 };
 
+// A thread that waited for work without any call, until a callback woke it.
+struct waking {
+    const struct span *before, *after; // its calls; the EDGE_WAIT is that of the second
+    const struct span *work;
+};
+
+// From the end of work until a thread that slept on it goes on, at most.
+enum { WAKING_NS = 300000 };
+
 // No point comes before this one.
 enum { ORIGIN = 0 };
 
-// Starts as all zeros. Both are stb_ds arrays.
+// Starts as all zeros. All are stb_ds arrays.
 struct graph {
-    int64_t *recorded_ns; // of each point
-    struct edge *edges;   // after graph_finish(), those into a point come before those out of it
+    int64_t *recorded_ns;   // of each point
+    struct edge *edges;     // after graph_finish(), those into a point come before those out of it
+    struct waking *wakings; // in order of time
 };
 
 // As a lag, it takes an edge away.
@@ -45,10 +55,7 @@ void graph_clear(struct graph *graph);
 
 // A copy of each edge's lag, which the caller changes and frees.
 int64_t *graph_lags(const struct graph *graph);
-// When the run would end with these lags.
-int64_t graph_replay(const struct graph *graph, const int64_t *lags_ns);
-
-// When each point would come. The caller frees the array.
+// When each point would come with these lags. The caller frees the array.
 int64_t *graph_replay_points(const struct graph *graph, const int64_t *lags_ns);
 
 // The chain of edges that decides when the recorded run ends, from last to first, as an stb_ds

@@ -9,20 +9,23 @@
 #include <cuda.h>
 
 enum { RECENT_THREADS = 4, RECENT_EVENTS = 16 };
+enum { MIN_SILENCE_NS = 100000 };
 
 struct thread_state {
     bool uses_gpu;           // others, such as a watchdog that only polls, are left out
     const struct span *call; // its last
     const struct span *work; // the last that it launched
     bool ordered_streams;    // since then
+    bool computes;           // it has launched a kernel
 };
 
 struct process_state {
     const struct thread_state *threads[RECENT_THREADS]; // those that called last, latest first
     const struct span *events[RECENT_EVENTS]; // the work before each recent event, in a ring
     size_t event_count;
-    const struct span *work; // the last that it launched
-    uint32_t *busy_streams;  // an stb_ds array: those with work that no device-wide wait has seen
+    const struct span *work;        // the last that it launched
+    const struct span *called_back; // the last work that a callback follows
+    uint32_t *busy_streams; // an stb_ds array: those with work that no device-wide wait has seen
 };
 
 struct usual_time {
@@ -62,18 +65,64 @@ static uint32_t last_point_of_others(const struct host_walk *walk, const struct 
     return last;
 }
 
+// JAX waits for the GPU without a call: a callback wakes the thread. To read a result, it wakes a
+// helper, which copies the result and then wakes the thread in the same way.
+//
+// Returns the work that a thread slept on between two points, or NULL. `other` is the last point of
+// the other threads in that time.
+static const struct span *slept_on(const struct host_walk *walk, const struct span *call,
+                                   uint32_t own, uint32_t other) {
+    const struct builder *builder = walk->builder;
+    const struct trace *trace = builder->trace;
+    const struct site *site = site_of(trace, call);
+    const struct span *work = walk->processes[site->process].called_back;
+    if (!work || work->end_ns > call->start_ns || work->end_ns <= builder->graph.recorded_ns[own])
+        return NULL;
+
+    bool is_own = site_of(trace, call_of(trace, work))->thread == site->thread;
+    if (!is_own && site_is_download(site_of(trace, work)))
+        return work;
+    if (builder->graph.recorded_ns[other] > work->end_ns + MIN_SILENCE_NS)
+        return NULL;
+    if (!walk->threads[site->thread].computes)
+        return work;
+
+    // It may as well have been busy, unless it went on just after the work ended.
+    bool was_long = work->end_ns - builder->graph.recorded_ns[own] >= MIN_SILENCE_NS;
+    return is_own && was_long && call->start_ns - work->end_ns < WAKING_NS ? work : NULL;
+}
+
+// Whatever takes longer than waking does is the host's own code.
+static void add_waking(struct host_walk *walk, const struct span *call, const struct span *work) {
+    struct builder *builder = walk->builder;
+    const struct thread_state *thread = &walk->threads[site_of(builder->trace, call)->thread];
+    uint32_t awake = add_point(builder, MIN(call->start_ns, work->end_ns + WAKING_NS));
+    add_edge(builder, EDGE_ORDER, call, call_point(builder, thread->call) + 1, awake, 0);
+    add_edge(builder, EDGE_WAIT, call, work_point(builder, work) + 1, awake, AS_RECORDED);
+    add_edge(builder, EDGE_HOST, call, awake, call_point(builder, call), AS_RECORDED);
+
+    struct waking waking = {.before = thread->call, .after = call, .work = work};
+    if (thread->computes)
+        arrput(builder->graph.wakings, waking);
+}
+
 // A thread that was silent for a while, as another one made calls, is taken to have waited for that
 // one. So PyTorch's main thread follows its backward thread, and the other way round.
 static void add_start_edges(struct host_walk *walk, const struct span *call) {
-    const int64_t min_silence_ns = 100 * MICROSECOND_NS;
     struct builder *builder = walk->builder;
     const struct site *site = site_of(builder->trace, call);
     const struct span *previous = walk->threads[site->thread].call;
     uint32_t start = call_point(builder, call);
     uint32_t own = previous ? call_point(builder, previous) + 1 : ORIGIN, other = ORIGIN;
 
-    if (!previous || recorded_between(builder, own, start) >= min_silence_ns)
+    if (!previous || recorded_between(builder, own, start) >= MIN_SILENCE_NS)
         other = last_point_of_others(walk, site, builder->graph.recorded_ns[own], call->start_ns);
+
+    const struct span *work = previous ? slept_on(walk, call, own, other) : NULL;
+    if (work && recorded_between(builder, own, start) >= MIN_SILENCE_NS) {
+        add_waking(walk, call, work);
+        return;
+    }
 
     if (other != ORIGIN)
         add_edge(builder, EDGE_ORDER, call, own, start, 0);
@@ -97,6 +146,10 @@ static void await_device(struct host_walk *walk, const struct span *call,
             arrdelswap(process->busy_streams, i);
         }
     }
+
+    // An earlier wait has seen this work end, but an advice may take that wait away.
+    if (!arrlen(walk->awaited))
+        await(walk, call, process->work);
 }
 
 // The latest event that had happened when the call returned.
@@ -243,6 +296,10 @@ static void note_call(struct host_walk *walk, const struct span *call) {
         process->events[process->event_count++ % RECENT_EVENTS] = thread->work;
     if (site->traits & CALL_ORDERS_STREAMS)
         thread->ordered_streams = true;
+    if (site->traits & CALL_ADDS_CALLBACK) {
+        thread->ordered_streams = false; // it was the callback's stream that was to wait
+        process->called_back = thread->work ? thread->work : process->called_back;
+    }
 
     const struct span *work = work_of(builder->trace, call);
     if (!holds_work(builder, work))
@@ -250,6 +307,7 @@ static void note_call(struct host_walk *walk, const struct span *call) {
     builder->follows_event[(size_t)(call - builder->trace->calls) - builder->first_call] =
         thread->ordered_streams;
     thread->ordered_streams = false;
+    thread->computes |= site_of(builder->trace, work)->kind == SITE_KERNEL;
     thread->work = process->work = work;
 
     uint32_t stream = role_of(builder->roles, work)->stream;

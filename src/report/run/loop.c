@@ -39,6 +39,7 @@ struct candidate {
     uint32_t length; // of a regular piece
     double share;
     double regularity; // the regular pieces' part of its stretch
+    double evenness;   // and of its pieces
     bool meets_host;   // in nearly every piece
 };
 
@@ -132,6 +133,7 @@ static struct candidate candidate_of(const struct sequence *sequence, const uint
             best_sum = sum;
             best = current;
             best.regularity = current.share / share_between(sequence, current.cuts[0], cut[1]);
+            best.evenness = (double)regular / current.pieces;
             best.meets_host = meeting >= 0.9 * regular;
             // One more iteration lies in two parts, before the first cut and after the last.
             best.share = fmin(1, current.share * (regular + 1) / regular);
@@ -185,11 +187,13 @@ static bool is_much_longer(const struct candidate *loop, const struct candidate 
     return loop->length > 1.5 * other->length;
 }
 
-// One loop has many anchors, of which the one that explains most is the best.
+// One loop has many anchors, of which the one that explains most is the best. One that comes twice
+// in an iteration can explain nearly as much, but every other piece of it is irregular.
 static bool is_preferred(const struct candidate *loop, const struct candidate *other) {
     if (!other || is_much_longer(loop, other))
         return true;
-    return !is_much_longer(other, loop) && loop->share > other->share;
+    return !is_much_longer(other, loop) &&
+           loop->share * loop->evenness > other->share * other->evenness;
 }
 
 static const struct candidate *outermost(const struct candidate *candidates) {

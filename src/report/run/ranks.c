@@ -38,7 +38,7 @@ static double late_by_chance_ns(const struct rank_times *times, size_t ranks, co
     double freedom = (members - 1) * (double)(steps - 1);
     if (freedom < 1)
         return INFINITY;
-    return 3.5 * (1 + 3 / freedom) * sqrt(squares / members / (double)(steps - 1) * (double)steps);
+    return 3.5 * (1 + 5 / freedom) * sqrt(squares / members / (double)(steps - 1) * (double)steps);
 }
 
 // Even ranks take turns at being last. A rank that is late only now and then, as for logging, has a

@@ -102,9 +102,31 @@ void run_clear(struct run *run) {
     free(run->rank_times);
 }
 
+// When the judged stretch would end. What follows moves with it, since the host must wait for the
+// results. The graph may not show that wait, or an advice may have cut it.
+static int64_t replayed_end_ns(const struct run *run, const int64_t *lags_ns) {
+    AUTO_FREE int64_t *times_ns = graph_replay_points(&run->graph, lags_ns);
+    int64_t end_ns = 0, recorded_ns = 0, bound_ns = run->judged.to_ns;
+    const struct edge *next = NULL;
+    FOR_EACH (edge, run->graph.edges) {
+        if (edge->kind != EDGE_WORK)
+            continue;
+        if (edge->span->start_ns < bound_ns) {
+            end_ns = MAX(end_ns, times_ns[edge->to]);
+            recorded_ns = MAX(recorded_ns, edge->span->end_ns);
+        } else if (!next || edge->span->start_ns < next->span->start_ns) {
+            next = edge;
+        }
+    }
+
+    // A step that a range names may end in host code, which the next work follows.
+    if (next && recorded_ns < bound_ns)
+        end_ns = MAX(end_ns, times_ns[next->from] - (next->span->start_ns - bound_ns));
+    return end_ns;
+}
+
 int64_t run_saving_ns(const struct run *run, const int64_t *before_ns, const int64_t *after_ns) {
-    return scaled_up(run,
-                     graph_replay(&run->graph, before_ns) - graph_replay(&run->graph, after_ns));
+    return scaled_up(run, replayed_end_ns(run, before_ns) - replayed_end_ns(run, after_ns));
 }
 
 // When the last of the work that ended in one step did so, and when it would in a replay.

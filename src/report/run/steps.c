@@ -41,43 +41,75 @@ static void add_bound_after(struct steps *steps, const struct trace *trace,
     add_bound(steps, end_ns, call ? call->end_ns : end_ns);
 }
 
+struct stream_use {
+    size_t count;
+    uint32_t rank;
+    uint64_t names;               // a bit for each, by its hash
+    const struct span *last_call; // or NULL
+};
+
+// A program may deal its iterations out to several streams in turn, which then look alike.
+static bool are_alike(const struct trace *trace, const struct stream_use *a,
+                      const struct stream_use *b) {
+    return a->rank == b->rank && 2 * a->count > b->count && a->names == b->names && a->last_call &&
+           b->last_call &&
+           site_of(trace, a->last_call)->thread == site_of(trace, b->last_call)->thread;
+}
+
+static int compare_launches(const void *a, const void *b, void *trace) {
+    const struct span *work = ((const struct trace *)trace)->work;
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    int order = COMPARE(launched_ns(trace, &work[first]), launched_ns(trace, &work[second]));
+    return order ? order : COMPARE(first, second);
+}
+
 // The indices of the work in which to look for the loop. That is the busiest stream's, since a
 // stream's order is the same in every step, and the order between streams is not. But if the
-// program spreads its work over many streams, it is all the work of that process and GPU.
+// program spreads its work over many streams, it is all the work of that process and GPU. And if
+// one thread feeds several like streams, it is theirs, in the order in which it was launched.
 static uint32_t *leading_work(const struct trace *trace, const struct roles *roles) {
     enum { MAX_SPREAD = 5 };
-    AUTO_FREE size_t *in_stream = XCNEWVEC(size_t, roles->stream_count);
+    AUTO_FREE struct stream_use *streams = XCNEWVEC(struct stream_use, roles->stream_count);
     AUTO_FREE size_t *in_rank = XCNEWVEC(size_t, arrlenu(roles->ranks));
-    const struct site_role *lead = role_of(roles, trace->work);
+    const struct stream_use *lead = &streams[role_of(roles, trace->work)->stream];
     FOR_EACH (work, trace->work) {
         const struct site_role *own = role_of(roles, work);
+        struct stream_use *stream = &streams[own->stream];
         in_rank[own->rank]++;
-        if (++in_stream[own->stream] > in_stream[lead->stream])
-            lead = own;
+        stream->rank = own->rank;
+        stream->names |= UINT64_C(1) << site_of(trace, work)->label % 64;
+        stream->last_call = call_of(trace, work);
+        if (++stream->count > lead->count)
+            lead = stream;
     }
 
-    bool spread = in_stream[lead->stream] * MAX_SPREAD < in_rank[lead->rank];
+    bool spread = lead->count * MAX_SPREAD < in_rank[lead->rank], dealt = false;
     uint32_t *indices = NULL;
-    arrsetcap(indices, spread ? in_rank[lead->rank] : in_stream[lead->stream]);
+    arrsetcap(indices, spread ? in_rank[lead->rank] : lead->count);
     FOR_EACH (work, trace->work) {
-        const struct site_role *own = role_of(roles, work);
-        if (spread ? own->rank == lead->rank : own->stream == lead->stream)
+        const struct stream_use *own = &streams[role_of(roles, work)->stream];
+        bool is_twin = own != lead && are_alike(trace, own, lead);
+        dealt |= is_twin;
+        if (own == lead || is_twin || (spread && own->rank == lead->rank))
             arrput(indices, (uint32_t)(work - trace->work));
     }
+    if (dealt)
+        qsort_r(indices, arrlenu(indices), sizeof *indices, compare_launches, (void *)trace);
     return indices;
 }
 
-// For each call, whether its thread had synchronised since it last caused work.
+// For each call, whether its thread had waited, or copied to or from the host, since it last caused
+// other work. The copy may be in any stream.
 static bool *calls_after_waits(const struct trace *trace) {
     bool *after = XCNEWVEC(bool, arrlenu(trace->calls));
     AUTO_FREE bool *waited = XCNEWVEC(bool, arrlenu(trace->threads));
     FOR_EACH (call, trace->calls) {
         bool *own = &waited[site_of(trace, call)->thread];
         after[call - trace->calls] = *own;
-        if (call_is(trace, call, CALL_SYNCHRONISES))
+        if (call_is(trace, call, CALL_SYNCHRONISES | CALL_FREES))
             *own = true;
         else if (work_of(trace, call))
-            *own = false;
+            *own = site_is_host_copy(site_of(trace, work_of(trace, call)));
     }
     return after;
 }
@@ -120,8 +152,8 @@ static struct launch *launches_of(const struct trace *trace, const uint32_t *ind
 static void add_first_bound(struct steps *steps, const struct trace *trace, const uint32_t *indices,
                             const uint32_t *bounds) {
     const struct span *first = &trace->work[indices[bounds[0]]];
-    int64_t lead_ns =
-        trace->work[indices[bounds[1]]].start_ns - trace->work[indices[bounds[1] - 1]].end_ns;
+    int64_t lead_ns = MAX(
+        trace->work[indices[bounds[1]]].start_ns - trace->work[indices[bounds[1] - 1]].end_ns, 0);
     int64_t launch_ns = launched_ns(trace, first);
 
     int64_t host_ns = MAX(MIN(first->start_ns - lead_ns, launch_ns), trace->start_ns);
@@ -232,17 +264,22 @@ bool step_is_odd(const struct steps *steps, size_t step) {
 
 // Warm-up lasts until the last odd step among the first few, since a framework may compile or
 // capture a graph only in its second or third. But where such steps keep coming, they are part of
-// the loop, and only those at its very start are set apart.
+// the loop, and only those at its very start are set apart. If the steps are those of an inner
+// loop, such a pause comes later. It is then told by taking longer than many steps do.
 static size_t count_warm_up(const struct steps *steps) {
-    enum { MAX_WARM_UP = 10 };
-    size_t early = MIN(MAX_WARM_UP, (steps->count + 1) / 3), count = 0;
+    enum { USUAL_WARM_UP = 10, MANY_STEPS = 100 };
+    size_t few = MIN(USUAL_WARM_UP, (steps->count + 1) / 3);
+    size_t early = MAX(few, steps->count / 10), count = 0;
     int64_t slowest_later_ns = 0;
     for (size_t i = early; i < steps->count; i++)
         slowest_later_ns = MAX(slowest_later_ns, step_ns(steps, i));
 
-    for (size_t i = 0; i < early; i++)
-        if (step_is_odd(steps, i) && (i == count || step_ns(steps, i) > 1.5 * slowest_later_ns))
+    for (size_t i = 0; i < early; i++) {
+        bool stands_out = step_ns(steps, i) > 1.5 * slowest_later_ns &&
+                          (i < few || step_ns(steps, i) > MANY_STEPS * steps->median_ns);
+        if (step_is_odd(steps, i) && (i == count || stands_out))
             count = i + 1;
+    }
     return count;
 }
 
