@@ -239,3 +239,10 @@ int catalogue_resolve(const struct catalogue *catalogue, const char *name,
         return resolve_nvprof_name(catalogue, old, formula);
     return add_terms(catalogue, name, formula);
 }
+
+bool catalogue_find(const struct catalogue *catalogue, const char *name,
+                    struct metric_formula *formula) {
+    metric_properties found;
+    AUTO_FREE char *base = find_base(catalogue, name, &found);
+    return base && catalogue_resolve(catalogue, name, formula) == STATUS_OK;
+}

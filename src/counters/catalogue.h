@@ -26,6 +26,10 @@ void catalogue_close(struct catalogue *catalogue);
 int catalogue_resolve(const struct catalogue *catalogue, const char *name,
                       struct metric_formula *formula);
 
+// The same for NVIDIA's own names, without the slow search for others. False if there is none.
+bool catalogue_find(const struct catalogue *catalogue, const char *name,
+                    struct metric_formula *formula);
+
 // Fills `metric_names` with those whose name or description holds all of the words, a list that
 // ends with NULL.
 int catalogue_list(const struct catalogue *catalogue, char *const *words, struct result *result);

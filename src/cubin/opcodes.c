@@ -1,7 +1,6 @@
 #include "cubin/opcodes.h"
 
-// NVIDIA does not publish the encoding. This follows what nvdisasm prints for sm_75 to sm_120, and
-// tests/cli/test_opcodes.py holds it to that where nvdisasm is installed.
+// NVIDIA does not publish the encoding. This follows what nvdisasm prints for sm_75 to sm_120.
 enum {
     FMUL = 0x020,
     FADD = 0x021,
@@ -13,12 +12,16 @@ enum {
     HFMA2 = 0x031,
     HMUL2 = 0x032,
     HFMA2_MMA = 0x035, // an integer addition from sm_100 on
+    FFMA2 = 0x049,     // these three work on pairs
+    FMUL2 = 0x04a,
+    FADD2 = 0x04b,
     IMAD = 0x024,
     I2F = 0x106,
     I2F_64 = 0x112,
     DEPBAR = 0x11a,
     BRA = 0x147,
     LDC = 0x182,
+    STACK_REGISTER = 1,
     ZERO_REGISTER = 255,
 };
 
@@ -30,16 +33,19 @@ static const unsigned char KINDS[OPCODES] = {
     [IMAD... 0x027] = OP_INTEGER_MULTIPLY, // and IDP
     [DMUL... DFMA] = OP_DOUBLE,            // and DSETP
     [HADD2... HFMA2_MMA] = OP_HALF,
-    [0x036] = OP_INTEGER_MULTIPLY,          // VIADD, which runs on the same unit
-    [0x037] = OP_TENSOR,                    // IMMA
-    [0x03b] = OP_SHARED_LOAD,               // LDSM
-    [0x03c ... 0x03d] = OP_TENSOR,          // HMMA, BMMA
-    [0x03e] = OP_FLOAT_COMPARE,             // F2FP
-    [0x03f] = OP_TENSOR,                    // DMMA
-    [0x040] = OP_FLOAT_COMPARE,             // HMNMX2
-    [0x044] = OP_SHARED_STORE,              // STSM
-    [0x045] = OP_FLOAT_COMPARE,             // I2FP
-    [0x046 ... 0x048] = OP_INTEGER,         // VIADDMNMX, VIMNMX
+    [0x036] = OP_INTEGER_MULTIPLY,  // VIADD, which runs on the same unit
+    [0x037] = OP_TENSOR,            // IMMA
+    [0x03b] = OP_SHARED_LOAD,       // LDSM
+    [0x03c ... 0x03d] = OP_TENSOR,  // HMMA, BMMA
+    [0x03e] = OP_FLOAT_COMPARE,     // F2FP
+    [0x03f] = OP_TENSOR,            // DMMA
+    [0x040] = OP_FLOAT_COMPARE,     // HMNMX2
+    [0x044] = OP_SHARED_STORE,      // STSM
+    [0x045] = OP_FLOAT_COMPARE,     // I2FP
+    [0x046 ... 0x048] = OP_INTEGER, // VIADDMNMX, VIMNMX
+    [FFMA2... FADD2] = OP_FLOAT,
+    [0x07a] = OP_TENSOR,                    // QMMA
+    [0x07f] = OP_TENSOR,                    // OMMA
     [0x100 ... 0x107] = OP_CONVERSION,      // FLO, BREV, FCHK, F2F, F2I, I2F, FRND
     [0x108] = OP_SPECIAL,                   // MUFU
     [0x109] = OP_CONVERSION,                // POPC
@@ -49,10 +55,10 @@ static const unsigned char KINDS[OPCODES] = {
     [0x160 ... 0x16d] = OP_TEXTURE,         // TEX, TLD4, TLD, TXD
     [0x180 ... 0x181] = OP_GLOBAL_LOAD,     // LD, LDG
     [LDC] = OP_CONSTANT,
-    [0x183] = OP_LOCAL,                   // LDL
+    [0x183] = OP_LOCAL_LOAD,              // LDL
     [0x184] = OP_SHARED_LOAD,             // LDS
     [0x185 ... 0x186] = OP_GLOBAL_STORE,  // ST, STG
-    [0x187] = OP_LOCAL,                   // STL
+    [0x187] = OP_LOCAL_STORE,             // STL
     [0x188] = OP_SHARED_STORE,            // STS
     [0x189] = OP_SHUFFLE,                 // SHFL
     [0x18a ... 0x18b] = OP_GLOBAL_ATOMIC, // ATOM
@@ -65,6 +71,7 @@ static const unsigned char KINDS[OPCODES] = {
     [0x1a8 ... 0x1a9] = OP_GLOBAL_ATOMIC, // ATOMG
     [0x1ae ... 0x1af] = OP_GLOBAL_LOAD,   // LDGSTS, LDGDEPBAR
     [0x1c7] = OP_BARRIER,                 // UCGABAR
+    [0x1ea] = OP_TENSOR,                  // UTCHMMA and its kin
     [0x1f0 ... 0x1f3] = OP_TENSOR,        // HGMMA, IGMMA, BGMMA, QGMMA
 };
 
@@ -86,17 +93,23 @@ unsigned opcode_of(const unsigned char *code) {
 
 enum opcode_kind opcode_kind(const unsigned char *code) {
     enum opcode_kind kind = KINDS[opcode_of(code)];
+    if (kind == OP_CONSTANT && !first_operand_is_zero(code))
+        return OP_INDEXED_CONSTANT;
     // The compiler multiplies by zero to move a value on a unit that is idle.
     if ((kind == OP_HALF || opcode_of(code) == IMAD) && first_operand_is_zero(code))
         return OP_OTHER;
     return kind;
 }
 
+enum opcode_kind opcode_kind_on(const unsigned char *code, int architecture) {
+    return architecture >= 100 && opcode_of(code) == HFMA2_MMA ? OP_INTEGER : opcode_kind(code);
+}
+
 int opcode_flops(const unsigned char *code) {
     static const unsigned char FLOPS[OPCODES] = {
-        [FMUL] = 1, [FADD] = 1,  [FFMA] = 2,  [DMUL] = 1,  [DADD] = 1,
-        [DFMA] = 2, [HADD2] = 2, [HMUL2] = 2, [HFMA2] = 4, [HFMA2_MMA] = 4};
-    return opcode_kind(code) == OP_OTHER ? 0 : FLOPS[opcode_of(code)];
+        [FMUL] = 1, [FADD] = 1, [FFMA] = 2,  [FMUL2] = 2, [FADD2] = 2, [FFMA2] = 4,    [DMUL] = 1,
+        [DADD] = 1, [DFMA] = 2, [HADD2] = 2, [HMUL2] = 2, [HFMA2] = 4, [HFMA2_MMA] = 4};
+    return FLOPS[opcode_of(code)];
 }
 
 int opcode_access_bytes(const unsigned char *code) {
@@ -110,8 +123,14 @@ bool opcode_starts_division(const unsigned char *code) {
     return (opcode_of(code) == I2F || opcode_of(code) == I2F_64) && field(code, 78, 2) == ROUND_UP;
 }
 
-bool opcode_is_indexed_constant(const unsigned char *code) {
-    return opcode_of(code) == LDC && !first_operand_is_zero(code);
+bool opcode_is_at_stack_pointer(const unsigned char *code) {
+    return field(code, 24, 8) == STACK_REGISTER;
+}
+
+bool opcode_is_compare_and_swap(const unsigned char *code) {
+    enum { ATOM_CAS = 0x18b, ATOMS_CAS = 0x18d, ATOMG_CAS = 0x1a9 };
+    unsigned opcode = opcode_of(code);
+    return opcode == ATOM_CAS || opcode == ATOMS_CAS || opcode == ATOMG_CAS;
 }
 
 // The number 7 stands for none.

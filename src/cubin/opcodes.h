@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { INSTRUCTION_BYTES = 16, OPCODE_BITS = 9, OPCODES = 1 << OPCODE_BITS };
+enum { INSTRUCTION_BYTES = 16, MAX_REGISTERS = 255, OPCODE_BITS = 9, OPCODES = 1 << OPCODE_BITS };
 
 // By the unit that runs it.
 enum opcode_kind {
@@ -28,8 +28,10 @@ enum opcode_kind {
     OP_SHARED_STORE,
     OP_SHARED_ATOMIC,
     OP_SHUFFLE,
-    OP_LOCAL,
+    OP_LOCAL_LOAD,
+    OP_LOCAL_STORE,
     OP_CONSTANT,
+    OP_INDEXED_CONSTANT, // at an address that each thread computes
     OP_TEXTURE,
     OP_BARRIER,
     OP_FENCE,
@@ -43,15 +45,18 @@ enum opcode_kind {
 // operands are.
 unsigned opcode_of(const unsigned char *code);
 enum opcode_kind opcode_kind(const unsigned char *code);
+// The same, but also right for the one opcode that Blackwell gave another meaning.
+enum opcode_kind opcode_kind_on(const unsigned char *code, int architecture);
 
-// That one thread does in it, with a fused multiply-add as two. Tensor cores count nothing.
+// That one thread does in an OP_HALF, OP_FLOAT or OP_DOUBLE, with a fused multiply-add as two.
 int opcode_flops(const unsigned char *code);
 // That one thread moves, if it is a plain load or store.
 int opcode_access_bytes(const unsigned char *code);
 // Whether it starts a division of integers by a value that the compiler did not know.
 bool opcode_starts_division(const unsigned char *code);
-// Whether it is a load from constant memory at an address that each thread computes.
-bool opcode_is_indexed_constant(const unsigned char *code);
+// Whether it is an access to local memory at a fixed place in the thread's frame.
+bool opcode_is_at_stack_pointer(const unsigned char *code);
+bool opcode_is_compare_and_swap(const unsigned char *code);
 
 // An instruction that takes an unknown time holds one of the warp's scoreboards until it is done,
 // and those that need its result wait for that.

@@ -9,10 +9,13 @@ const char *cause_name(enum slow_cause cause) {
     return names[cause];
 }
 
+void diagnosis_clear(struct diagnosis *diagnosis) {
+    free(diagnosis->problem);
+    free(diagnosis->fix);
+}
+
 void diagnoses_clear(struct diagnosis **list) {
-    FOR_EACH (diagnosis, *list) {
-        free(diagnosis->problem);
-        free(diagnosis->fix);
-    }
+    FOR_EACH (diagnosis, *list)
+        diagnosis_clear(diagnosis);
     arrfree(*list);
 }

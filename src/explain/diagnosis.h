@@ -30,7 +30,7 @@
     X(LAUNCH, "launch")
 
 #define X(id, name) SLOW_##id,
-enum slow_cause { CAUSES };
+enum slow_cause { CAUSES SLOW_CAUSES };
 #undef X
 
 const char *cause_name(enum slow_cause cause);
@@ -39,10 +39,12 @@ struct diagnosis {
     enum slow_cause cause;
     const struct instruction *at; // where it is, or where the time goes; NULL if that is unknown
     double saving_ns;             // if the fix is made; NaN if that cannot be predicted
-    char *problem, *fix;          // whole sentences that name no place; the list owns them
+    bool at_limit;       // it is no fault, and so no finding: the kernel would have to do less
+    char *problem, *fix; // whole sentences that name no place; the list owns them
 };
 
-// `list` is an stb_ds array, which takes the texts over.
+void diagnosis_clear(struct diagnosis *diagnosis);
+// For an stb_ds array.
 void diagnoses_clear(struct diagnosis **list);
 
 #define AUTO_DIAGNOSES __attribute__((cleanup(diagnoses_clear)))

@@ -24,6 +24,7 @@ static void list_section(struct evidence *evidence, const struct function_code *
         struct instruction instruction = {
             .function = section->owner,
             .offset = at,
+            .kind = opcode_kind_on(section->code + at, evidence->architecture),
             .place = line_table_find(evidence->code->lines, section->owner, at)};
         memcpy(instruction.code, section->code + at, INSTRUCTION_BYTES);
         arrput(evidence->instructions, instruction);
@@ -106,6 +107,11 @@ double evidence_total(const struct evidence *evidence, enum instruction_count co
     FOR_EACH (instruction, evidence->instructions)
         total += (double)instruction->counts[count];
     return total;
+}
+
+double evidence_waves(const struct evidence *evidence) {
+    double slots = (double)evidence->peaks.sms * evidence->occupancy.blocks;
+    return slots ? (double)volume(evidence->shape.grid) / slots : NAN;
 }
 
 double evidence_metric(const struct evidence *evidence, enum usual_metric metric) {

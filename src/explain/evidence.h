@@ -15,6 +15,7 @@ struct instruction {
     const char *function; // the symbol that its section is named after
     uint64_t offset;      // in that section
     unsigned char code[INSTRUCTION_BYTES];
+    enum opcode_kind kind;
     struct source_place place;
     char *text; // as a disassembler prints it; or NULL
 
@@ -64,5 +65,7 @@ static inline bool evidence_knows(const struct evidence *evidence, enum instruct
 
 // Over all instructions.
 double evidence_total(const struct evidence *evidence, enum instruction_count count);
+// How many times its blocks fill the GPU. NaN if that is unknown.
+double evidence_waves(const struct evidence *evidence);
 // NaN if it is unknown.
 double evidence_metric(const struct evidence *evidence, enum usual_metric metric);

@@ -37,9 +37,14 @@ static struct explanation begin_explanation(struct subject *subject, const struc
 void explanation_report(struct explanation *explanation, const char **metrics,
                         struct result *result) {
     stalls_charge(&explanation->evidence);
-    AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence);
+    struct model storage = {0};
+    const struct model *model = model_fit(&explanation->evidence, &storage) ? &storage : NULL;
+    if (model)
+        model_charge_queues(model, explanation->evidence.instructions);
+    AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence, model);
     annotate_source(explanation, result);
-    verdict_add(explanation, diagnoses, metrics, result);
+    verdict_add(explanation, model, diagnoses, metrics, result);
+    model_clear(&storage);
 }
 
 void explain_subject(struct subject *subject, const struct entry_time *times,

@@ -2,9 +2,88 @@
 
 #include "base/containers.h"
 #include "explain/access_findings.h"
+#include "explain/causes/rule.h"
 
-struct diagnosis *judge(struct evidence *evidence) {
-    struct diagnosis *diagnoses = NULL;
-    access_findings_add(evidence, &diagnoses);
-    return diagnoses;
+#include <math.h>
+
+// Shares of the kernel's time. A fault that costs less than the first is not worth a word. From the
+// second on, it says more than the resource that it fills does.
+static const double MIN_SHARE = 0.08, LEADING_SHARE = 0.2;
+
+static cause_rule *const rules[] = {
+    find_uncoalesced,  find_bank_conflict, find_local_memory,     find_constant_memory,
+    find_texture,      find_atomics,       find_double_precision, find_divergence,
+    find_small_blocks, find_barrier,       find_uneven_spread,
+};
+
+// By the samples, or else by the model.
+static const struct instruction *find_hottest(const struct model *model,
+                                              const struct line_counts *lines) {
+    const struct instruction *hottest = NULL;
+    double most = -1;
+    FOR_EACH (instruction, model->evidence->instructions) {
+        const struct line_counts *line = line_counts_find(lines, instruction);
+        double cost = model->samples ? line->samples : model_demand(model, instruction).warp_ns;
+        if (cost > most) {
+            most = cost;
+            hottest = model->samples ? line->hottest : instruction;
+        }
+    }
+    return hottest;
+}
+
+// Those whose saving is unknown come last.
+static int compare_savings(const void *a, const void *b) {
+    const struct diagnosis *left = a, *right = b;
+    int savings = COMPARE(fmax(right->saving_ns, -1), fmax(left->saving_ns, -1));
+    return savings ? savings : COMPARE(left->cause, right->cause);
+}
+
+static void drop_small(const struct evidence *evidence, struct diagnosis **list) {
+    for (ptrdiff_t i = arrlen(*list) - 1; i >= 0; i--) {
+        struct diagnosis *diagnosis = &(*list)[i];
+        if (!diagnosis->problem || diagnosis->saving_ns < MIN_SHARE * evidence->median_ns) {
+            diagnosis_clear(diagnosis);
+            arrdel(*list, i);
+        }
+    }
+    if (!arrlen(*list))
+        arrfree(*list);
+    SORT_ARRAY(*list, compare_savings);
+}
+
+// The limit leads unless a fault costs much, or more than lifting the limit would gain.
+static void add_limit(const struct inquiry *inquiry, struct diagnosis **list) {
+    double median_ns = inquiry->evidence->median_ns, fault_ns = *list ? (*list)->saving_ns : 0;
+    if (fault_ns >= LEADING_SHARE * median_ns)
+        return;
+
+    struct diagnosis limit = find_limit(inquiry);
+    bool named_already = *list && (*list)->cause == limit.cause;
+    if (!limit.problem || named_already || limit.saving_ns < fault_ns) {
+        diagnosis_clear(&limit);
+        return;
+    }
+    if (limit.saving_ns < MIN_SHARE * median_ns) {
+        limit.at_limit = true;
+        limit.saving_ns = NAN;
+    }
+    arrins(*list, 0, limit);
+}
+
+struct diagnosis *judge(const struct evidence *evidence, const struct model *model) {
+    struct diagnosis *list = NULL;
+    if (!model) {
+        access_findings_add(evidence, &list);
+        drop_small(evidence, &list);
+        return list;
+    }
+
+    AUTO_ARRAY struct line_counts *lines = line_counts_list(evidence);
+    struct inquiry inquiry = {evidence, model, lines, find_hottest(model, lines)};
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        arrput(list, rules[i](&inquiry));
+    drop_small(evidence, &list);
+    add_limit(&inquiry, &list);
+    return list;
 }

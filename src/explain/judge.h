@@ -2,6 +2,8 @@
 #pragma once
 
 #include "explain/diagnosis.h"
+#include "explain/model.h"
 
 // Gives an stb_ds array with what costs most first, which is empty if the evidence does not decide.
-struct diagnosis *judge(struct evidence *evidence);
+// `model` is NULL if none could be fitted.
+struct diagnosis *judge(const struct evidence *evidence, const struct model *model);

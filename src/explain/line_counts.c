@@ -32,6 +32,8 @@ struct line_counts line_counts_of(const struct instruction *instruction) {
                                .hottest = instruction,
                                .samples = stalls_total(instruction->charged)};
     memcpy(line.counts, instruction->counts, sizeof line.counts);
+    line.runs_of_kind[instruction->kind] = (double)line.counts[COUNT_RUNS];
+    line.divides = line.counts[COUNT_RUNS] && opcode_starts_division(instruction->code);
 
     for (int space = 0; space < MEMORY_SPACES; space++) {
         int64_t actual = line.counts[counts_of[space].actual];
@@ -50,6 +52,9 @@ struct line_counts line_counts_of(const struct instruction *instruction) {
 static void merge(struct line_counts *into, const struct line_counts *from) {
     if (stalls_total(from->hottest->charged) > stalls_total(into->hottest->charged))
         into->hottest = from->hottest;
+    for (int kind = 0; kind < OPCODE_KINDS; kind++)
+        into->runs_of_kind[kind] += from->runs_of_kind[kind];
+    into->divides |= from->divides;
     into->samples += from->samples;
     for (int i = 0; i < INSTRUCTION_COUNTS; i++)
         into->counts[i] += from->counts[i];
@@ -64,6 +69,12 @@ static void merge(struct line_counts *into, const struct line_counts *from) {
             sum->worst = more->worst;
         }
     }
+}
+
+const struct line_counts *line_counts_find(const struct line_counts *lines,
+                                           const struct instruction *instruction) {
+    struct line_counts key = {.place = instruction->place, .hottest = instruction};
+    return bsearch(&key, lines, arrlenu(lines), sizeof *lines, compare_lines);
 }
 
 struct line_counts *line_counts_list(const struct evidence *evidence) {

@@ -13,12 +13,18 @@ struct excess_traffic {
     double worst_factor;
 };
 
+static inline int64_t excess_wasted(const struct excess_traffic *excess) {
+    return excess->actual - excess->ideal;
+}
+
 // Of one source line, or of one instruction that has no line.
 struct line_counts {
     struct source_place place;
     const struct instruction *hottest; // NULL for a line without code
     int64_t counts[INSTRUCTION_COUNTS];
     double samples; // that are charged to it
+    double runs_of_kind[OPCODE_KINDS];
+    bool divides; // integers, by a value that the compiler did not know
     struct excess_traffic excess[MEMORY_SPACES];
 };
 
@@ -27,6 +33,10 @@ struct line_counts line_counts_of(const struct instruction *instruction);
 // One for each line that has code, in order of file and line. Instructions without a line come
 // last. The caller frees the stb_ds array, which points into the evidence.
 struct line_counts *line_counts_list(const struct evidence *evidence);
+
+// The one in that list which the instruction counts for.
+const struct line_counts *line_counts_find(const struct line_counts *lines,
+                                           const struct instruction *instruction);
 
 // All of the line's wavefronts or sectors.
 int64_t line_counts_traffic(const struct line_counts *line, enum memory_space space);

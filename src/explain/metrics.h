@@ -4,16 +4,38 @@
 
 #include "counters/catalogue.h"
 
+// The precisions of tensor cores, each with its name in `roofline` and in NVIDIA's metrics.
+#define TENSOR_PRECISIONS                                                                          \
+    X(FP64, "tensor-fp64", "fp64")                                                                 \
+    X(TF32, "tensor-tf32", "tf32_dst_fp32")                                                        \
+    X(FP16, "tensor-fp16", "fp16")                                                                 \
+    X(BF16, "tensor-bf16", "bf16_dst_fp32")                                                        \
+    X(FP8, "tensor-fp8", "fp8")                                                                    \
+    X(FP4, "tensor-fp4", "fp4_dst_fp32")                                                           \
+    X(INT8, "tensor-int8", "int8")
+
+// An H100 reads those before METRIC_TENSOR_FP64 in three passes. A pass takes 16 ms.
 enum usual_metric {
     METRIC_DRAM_BYTES,
-    METRIC_FP32_FLOPS,
-    METRIC_FP64_FLOPS,
-    METRIC_OCCUPANCY,
+    METRIC_DRAM_READ_BYTES,
+    METRIC_OCCUPANCY_PERCENT,
+    METRIC_MEAN_SM_CYCLES, // in which an SM had a warp
+    METRIC_MAX_SM_CYCLES,
     METRIC_L2_PERCENT,
+    METRIC_L2_OUTPUT_PERCENT, // these two are of its links with the SMs
+    METRIC_L2_INPUT_PERCENT,
+    METRIC_L2_ATOMICS_PERCENT, // in its busiest slice
+    METRIC_L2_HIT_PERCENT,
     METRIC_L1_PERCENT,
+    METRIC_L1_HIT_PERCENT,
+    METRIC_CONSTANT_PERCENT,
     METRIC_ISSUE_PERCENT,
     METRIC_TENSOR_PERCENT,
-    USUAL_METRICS,
+// For each precision: its operations, and the most that the GPU can do in a cycle.
+#define X(id, name, nvidia_name) METRIC_TENSOR_##id, METRIC_TENSOR_##id##_PEAK,
+    TENSOR_PRECISIONS
+#undef X
+        USUAL_METRICS,
 };
 
 struct metric_value {
@@ -24,6 +46,10 @@ struct metric_value {
 const char *usual_metric_name(enum usual_metric metric);
 
 // Appends a formula for each of them to an stb_ds array. `named` is an stb_ds array too. A usual
-// metric that the chip lacks gets an empty formula, but an unknown name is a failure.
-int metrics_resolve(const struct catalogue *catalogue, const char **named,
+// metric that the chip lacks gets an empty formula, but an unknown name is a failure. The
+// operations of tensor cores take several more passes, so they too are empty unless asked for.
+int metrics_resolve(const struct catalogue *catalogue, const char **named, bool with_tensor_cores,
                     struct metric_formula **formulas);
+
+// Whether CUPTI reads any of them by patching the kernel's code.
+bool metrics_patch_code(const struct metric_formula *formulas);

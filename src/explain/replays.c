@@ -14,7 +14,7 @@ struct replays_shared {
 struct replays_job {
     const struct gathering *gathering;
     const struct replay_steps *steps;
-    struct explanation *first, *end; // the kernels that this worker takes
+    struct explanation *first; // from which this worker takes as many kernels as it can
     struct replays_shared *shared;
 };
 
@@ -88,6 +88,20 @@ static int measure_kernel(const struct replays_job *job, struct replay *replay, 
     return STATUS_OK;
 }
 
+static const struct explanation *end_of(const struct gathering *gathering) {
+    return gathering->explanations + arrlen(gathering->explanations);
+}
+
+static bool may_go_on_to(const struct replays_job *job, const struct explanation *next) {
+    if (next == end_of(job->gathering))
+        return false;
+    if (next == job->first || next->entry->problem == next[-1].entry->problem)
+        return true;
+    if (job->steps->cannot_unload && job->steps->cannot_unload())
+        return false;
+    return !next->entry->needs_own_worker && !next[-1].entry->needs_own_worker;
+}
+
 static int measure_in_worker(void *argument, FILE *reply) {
     const struct replays_job *job = argument;
     if (job->steps->before_driver)
@@ -103,7 +117,7 @@ static int measure_in_worker(void *argument, FILE *reply) {
         sleep_ns(MILLISECOND_NS);
 
     struct replay replay = {.gathering = job->gathering};
-    for (const struct explanation *next = job->first; next < job->end; next++) {
+    for (const struct explanation *next = job->first; may_go_on_to(job, next); next++) {
         TRY(load_memory(&replay, next));
         if (!replay.engine)
             TRY(begin_measuring(job, &replay));
@@ -121,25 +135,10 @@ struct replays_state {
     int status;      // of the last worker
 };
 
-static const struct explanation *end_of(const struct gathering *gathering) {
-    return gathering->explanations + arrlen(gathering->explanations);
-}
-
-// Moves the job on to all remaining kernels or, if the subject cannot unload a problem, to those of
-// the next problem. False if none is left.
-static bool take_next_kernels(struct replays_job *job) {
-    const struct explanation *end = end_of(job->gathering);
-    bool can_unload = !job->gathering->subject->one_problem_a_worker;
-    job->first = job->end;
-    while (job->end < end && (can_unload || job->end->entry->problem == job->first->entry->problem))
-        job->end++;
-    return job->first < end;
-}
-
 // If the machine was at fault, as without permission, another worker would fail too.
 static void start_worker(struct replays_state *state) {
-    state->has_worker =
-        state->status != STATUS_NO_GPU && !worker_interrupted() && take_next_kernels(&state->job);
+    state->has_worker = state->status != STATUS_NO_GPU && !worker_interrupted() &&
+                        state->job.first < end_of(state->job.gathering);
     if (!state->has_worker)
         return;
 
@@ -176,11 +175,13 @@ static void finish_worker(struct replays_state *state) {
     for (struct explanation *next = job->first; next < end_of(gathering); next++)
         next->evidence.peaks = job->shared->peaks;
 
-    struct explanation *failed = keep_replies(job, &state->worker);
-    if (state->status && failed < job->end) {
-        counter_source_note_failure(gathering, failed, state->status);
-        job->end = failed + 1; // where the next worker starts
-    }
+    job->first = keep_replies(job, &state->worker);
+    if (state->status && job->first < end_of(gathering))
+        counter_source_note_failure(gathering, job->first++, state->status);
+    // No other worker follows, so the rest go without for the same reason.
+    if (state->status == STATUS_NO_GPU)
+        while (job->first < end_of(gathering))
+            counter_source_note_failure(gathering, job->first++, state->status);
     free(state->worker.reply);
 }
 
@@ -188,7 +189,7 @@ void *replays_start(const struct gathering *gathering, const struct replay_steps
     struct replays_state *state = xcalloc(1, sizeof *state);
     state->job = (struct replays_job){.gathering = gathering,
                                       .steps = steps,
-                                      .end = gathering->explanations,
+                                      .first = gathering->explanations,
                                       .shared = worker_share(sizeof *state->job.shared)};
     start_worker(state);
     return state;

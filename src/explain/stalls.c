@@ -13,6 +13,7 @@ struct flow {
     size_t **jumps_to; // for each instruction, an stb_ds array
     size_t *seen_in;   // for each instruction, the last search that passed it
     size_t search;
+    struct instruction **stores; // stb_ds array of what a warp that ends may wait for
 };
 
 static bool may_have_run(const struct evidence *evidence, const struct instruction *instruction) {
@@ -25,6 +26,11 @@ static struct flow flow_of(struct evidence *evidence) {
                         .jumps_to = xcalloc(count, sizeof *flow.jumps_to),
                         .seen_in = xcalloc(count, sizeof *flow.seen_in)};
     for (size_t from = 0; from < count; from++) {
+        enum opcode_kind kind = evidence->instructions[from].kind;
+        if ((kind == OP_GLOBAL_STORE || kind == OP_GLOBAL_ATOMIC) &&
+            may_have_run(evidence, &evidence->instructions[from]))
+            arrput(flow.stores, &evidence->instructions[from]);
+
         int64_t bytes;
         if (!opcode_jumps(evidence->instructions[from].code, evidence->architecture, &bytes))
             continue;
@@ -38,6 +44,7 @@ static struct flow flow_of(struct evidence *evidence) {
 static void flow_clear(struct flow *flow) {
     for (size_t i = 0; i < arrlenu(flow->evidence->instructions); i++)
         arrfree(flow->jumps_to[i]);
+    arrfree(flow->stores);
     free(flow->jumps_to);
     free(flow->seen_in);
 }
@@ -72,12 +79,12 @@ static void find_holders(struct flow *flow, size_t waiter, unsigned scoreboard,
 
 static bool goes_through_l1(enum opcode_kind kind) {
     return kind == OP_GLOBAL_LOAD || kind == OP_GLOBAL_STORE || kind == OP_GLOBAL_ATOMIC ||
-           kind == OP_LOCAL || kind == OP_TEXTURE;
+           kind == OP_LOCAL_LOAD || kind == OP_LOCAL_STORE || kind == OP_TEXTURE;
 }
 
 // How much of a wait falls to each of several instructions: more to one that moves more.
 static double weight_of(const struct instruction *holder, enum stall stall) {
-    if (goes_through_l1(opcode_kind(holder->code)) != (stall == STALL_MEMORY))
+    if (goes_through_l1(holder->kind) == (stall == STALL_ON_CHIP))
         return 0;
     const int64_t *counts = holder->counts;
     return 1 + (double)MAX(counts[COUNT_RUNS],
@@ -115,7 +122,7 @@ static void charge_scoreboards(struct flow *flow, size_t index) {
 static struct instruction *recent(struct instruction *waiter, enum opcode_kind kind) {
     struct instruction *earlier = waiter;
     for (int i = 0; i < MAX_BARRIER_DISTANCE && earlier->offset; i++)
-        if (opcode_kind((--earlier)->code) == kind)
+        if ((--earlier)->kind == kind)
             return earlier;
     return waiter;
 }
@@ -125,7 +132,7 @@ static void charge(struct flow *flow, size_t index) {
     bool has_one_predecessor = waiter->offset && !flow->jumps_to[index];
     for (int stall = 0; stall < STALLS; stall++) {
         struct instruction *blamed = waiter;
-        if (stall == STALL_MEMORY || stall == STALL_ON_CHIP)
+        if (stall == STALL_MEMORY || stall == STALL_ON_CHIP || stall == STALL_DRAIN)
             continue;
         if (stall == STALL_BARRIER)
             blamed = recent(waiter, OP_BARRIER);
@@ -136,6 +143,8 @@ static void charge(struct flow *flow, size_t index) {
         blamed->charged[stall] += (double)waiter->samples[stall];
     }
     charge_scoreboards(flow, index);
+    if (waiter->samples[STALL_DRAIN])
+        charge_holders(waiter, STALL_DRAIN, flow->stores);
 }
 
 void stalls_charge(struct evidence *evidence) {
@@ -167,7 +176,7 @@ double stalls_share(const struct evidence *evidence, enum stall stall) {
 }
 
 // For a warp that waits for the instruction's result, or for room in its unit.
-static const char *unit_words(const unsigned char *code) {
+static const char *unit_words(enum opcode_kind kind) {
     static const char *const words[OPCODE_KINDS] = {
         [OP_INTEGER] = "integer arithmetic",
         [OP_INTEGER_MULTIPLY] = "integer arithmetic",
@@ -183,11 +192,13 @@ static const char *unit_words(const unsigned char *code) {
         [OP_SHARED_STORE] = "shared store",
         [OP_SHARED_ATOMIC] = "shared atomic",
         [OP_SHUFFLE] = "shuffle",
-        [OP_LOCAL] = "local memory",
+        [OP_LOCAL_LOAD] = "local memory",
+        [OP_LOCAL_STORE] = "local memory",
         [OP_CONSTANT] = "constant memory",
+        [OP_INDEXED_CONSTANT] = "constant memory",
         [OP_TEXTURE] = "texture",
     };
-    return words[opcode_kind(code)];
+    return words[kind];
 }
 
 const char *stalls_main_reason(const struct instruction *instruction) {
@@ -210,7 +221,7 @@ const char *stalls_main_reason(const struct instruction *instruction) {
         [STALL_BRANCH] = {"branch"},
         [STALL_FETCH] = {"instruction fetch"},
         [STALL_TENSOR] = {"tensor cores"},
-        [STALL_DRAIN] = {"stores to finish"},
+        [STALL_DRAIN] = {"stores to finish", true},
         [STALL_SLEEP] = {"sleep"},
         [STALL_OTHER] = {"other"},
     };
@@ -221,6 +232,6 @@ const char *stalls_main_reason(const struct instruction *instruction) {
             most = stall;
     if (!instruction->charged[most])
         return NULL;
-    const char *unit = reasons[most].names_unit ? unit_words(instruction->code) : NULL;
+    const char *unit = reasons[most].names_unit ? unit_words(instruction->kind) : NULL;
     return unit ? unit : reasons[most].words;
 }

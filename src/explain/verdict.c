@@ -1,155 +1,128 @@
 #include "explain/verdict.h"
 
 #include "base/containers.h"
+#include "base/paths.h"
 #include "base/string_builder.h"
 #include "explain/annotate.h"
 #include "explain/explanation.h"
+#include "explain/utilisation.h"
 #include "table/findings.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-// Real kernels seldom pass 90% of a unit's peak, and one that is past 60% has little else to gain.
-#define BUSY_FRACTION 0.6
-#define LOW_OCCUPANCY 0.5
-// Starting and ending a kernel takes about 2 µs.
-#define SHORT_KERNEL_NS 5000.0
+// From this share of its limit, a kernel that has no fault is as good as it gets.
+static const double AS_GOOD_AS_IT_GETS = 0.85;
 
-enum gpu_unit { DRAM, L2, L1, ARITHMETIC, TENSOR, ISSUE, UNITS };
-
-static const struct {
-    const char *bound; // for the column of that name
-    const char *name, *fix;
-} units[UNITS] = {
-    [DRAM] = {"dram", "DRAM bandwidth",
-              "move fewer bytes: use smaller types, reuse data, or fuse it with the "
-              "kernels around it"},
-    [L2] = {"l2", "L2 bandwidth", "reuse data within a block, in shared memory or registers"},
-    [L1] = {"l1", "L1 and shared memory",
-            "keep reused values in registers, and load 16 bytes at a time"},
-    [ARITHMETIC] = {"arithmetic", "arithmetic",
-                    "do fewer operations, or use a lower precision or tensor cores"},
-    [TENSOR] = {"tensor", "the tensor cores", "use a lower precision, or do fewer operations"},
-    [ISSUE] = {"issue", "instruction issue",
-               "run fewer instructions: give each thread more data, and simplify "
-               "index arithmetic and branches"},
-};
-
-// NaN stands for unknown.
-struct utilisation {
-    double bytes_per_s, flop_per_s, occupancy;
-    double fractions[UNITS]; // of each unit's peak
-};
-
-static double metric_of(const struct explanation *explanation, enum usual_metric which) {
-    return evidence_metric(&explanation->evidence, which);
+static struct source_place place_of(const struct diagnosis *diagnosis) {
+    return diagnosis && diagnosis->at ? diagnosis->at->place : (struct source_place){0};
 }
 
-static struct utilisation usage_of(const struct explanation *explanation) {
-    double seconds = explanation->evidence.median_ns / 1e9;
-    double bytes_per_s = metric_of(explanation, METRIC_DRAM_BYTES) / seconds;
-    double fp32 = metric_of(explanation, METRIC_FP32_FLOPS) / seconds;
-    double fp64 = metric_of(explanation, METRIC_FP64_FLOPS) / seconds;
-    const struct peaks *peaks = &explanation->evidence.peaks;
-
-    return (struct utilisation){
-        .bytes_per_s = bytes_per_s,
-        .flop_per_s = fp32 + fp64,
-        .occupancy = metric_of(explanation, METRIC_OCCUPANCY),
-        .fractions =
-            {
-                [DRAM] = bytes_per_s / peaks->dram_bytes_per_s,
-                [L2] = metric_of(explanation, METRIC_L2_PERCENT) / 100,
-                [L1] = metric_of(explanation, METRIC_L1_PERCENT) / 100,
-                [ARITHMETIC] = fmax(fp32 / peaks->fp32_flop_per_s, fp64 / peaks->fp64_flop_per_s),
-                [TENSOR] = metric_of(explanation, METRIC_TENSOR_PERCENT) / 100,
-                [ISSUE] = metric_of(explanation, METRIC_ISSUE_PERCENT) / 100,
-            },
-    };
+// "tiles.cu:31: ", "Offset 0x50: " or nothing.
+static void add_place(struct string_builder *text, const struct diagnosis *diagnosis) {
+    struct source_place place = place_of(diagnosis);
+    if (place.file)
+        string_add(text, "%s:%d: ", lbasename(place.file), place.line);
+    else if (diagnosis->at)
+        string_add(text, "Offset 0x%" PRIx64 ": ", diagnosis->at->offset);
 }
 
-static enum gpu_unit busiest_unit(const struct utilisation *usage) {
-    enum gpu_unit busiest = DRAM;
-    for (enum gpu_unit unit = DRAM; unit < UNITS; unit++)
-        if (usage->fractions[unit] > usage->fractions[busiest] || isnan(usage->fractions[busiest]))
-            busiest = unit;
-
-    // Arithmetic is issued too, and is the more telling of the two.
-    if (busiest == ISSUE && usage->fractions[ARITHMETIC] >= BUSY_FRACTION)
-        return ARITHMETIC;
-    return busiest;
-}
-
-// Says what limits the kernel, and gives a word for it; NULL if that is unknown.
-static const char *describe_bound(struct string_builder *verdict,
-                                  const struct explanation *explanation,
-                                  const struct utilisation *usage) {
-    enum gpu_unit unit = busiest_unit(usage);
-    double percent = 100 * usage->fractions[unit];
-    if (usage->fractions[unit] >= BUSY_FRACTION) {
-        string_add(verdict, "Limited by %s, at %.0f%% of peak.", units[unit].name, percent);
-        string_add(verdict, " To go much faster, %s.", units[unit].fix);
-        return units[unit].bound;
-    }
-
-    uint64_t blocks = volume(explanation->entry->shape.grid);
-    if (blocks < (uint64_t)explanation->evidence.peaks.sms) {
-        string_add(verdict, "Too small a grid: %d block%s for %d SMs, so the rest are idle.",
-                   (int)blocks, plural((int64_t)blocks), explanation->evidence.peaks.sms);
-        return "grid";
-    }
-
-    if (explanation->evidence.median_ns < SHORT_KERNEL_NS) {
-        string_add(verdict, "So short that starting and ending it is much of its time. Give it "
-                            "more work, or fuse it with the kernels around it.");
-        return "launch";
-    }
-
-    if (isnan(percent)) {
-        string_add(verdict, "Without hardware counters, what limits it is unknown.");
-        return NULL;
-    }
-
-    if (isnan(usage->fractions[DRAM])) {
-        string_add(verdict,
-                   "This GPU does not show its use of DRAM, so that may be the limit. Of the other "
-                   "units the busiest, %s, is at %.0f%% of peak.",
-                   units[unit].name, percent);
-        return NULL;
-    }
-
-    string_add(
-        verdict,
-        "No unit is near its peak (the busiest, %s, is at %.0f%%), so it spends much time waiting.",
-        units[unit].name, percent);
-    if (explanation->evidence.occupancy.fraction < LOW_OCCUPANCY)
-        string_add(verdict,
-                   " Its limit on %s allows only %.0f%% occupancy, which hides little waiting.",
-                   explanation->evidence.occupancy.limiter,
-                   100 * explanation->evidence.occupancy.fraction);
-    else
-        string_add(verdict, " Give each thread several independent loads, use fewer barriers and "
-                            "atomics, or try other shapes with `gpulap tune`.");
-    return "latency";
+static int64_t saving_of(const struct diagnosis *diagnosis) {
+    return diagnosis && !isnan(diagnosis->saving_ns) ? llround(diagnosis->saving_ns) : COST_UNKNOWN;
 }
 
 static void add_finding(const struct explanation *explanation, const struct diagnosis *diagnosis,
                         struct table *findings) {
-    struct source_place place = diagnosis->at ? diagnosis->at->place : (struct source_place){0};
+    struct source_place place = place_of(diagnosis);
     AUTO_FREE char *file = annotate_path(place.file);
-    AUTO_FREE char *message = concat(diagnosis->problem, " ", diagnosis->fix, NULL);
-    bool predicted = !isnan(diagnosis->saving_ns);
-    int64_t saving_ns = predicted ? llround(diagnosis->saving_ns) : COST_UNKNOWN;
+    AUTO_STRING struct string_builder message = {0};
+    if (!file)
+        add_place(&message, diagnosis);
+    string_add(&message, "%s %s", diagnosis->problem, diagnosis->fix);
+
+    int64_t saving_ns = saving_of(diagnosis);
     findings_add_row(findings,
                      &(struct finding){
                          .rule = cause_name(diagnosis->cause),
                          .subject = explanation->kernel,
-                         .message = message,
+                         .message = string_text(&message),
                          .file = file,
                          .line = place.line,
                          .cost_ns = saving_ns,
                          .saving_ns = saving_ns,
-                         .whole_ns = predicted ? llround(explanation->evidence.median_ns) : 0,
+                         .whole_ns = saving_ns < 0 ? 0 : llround(explanation->evidence.median_ns),
                      });
+}
+
+static void describe_causes(struct string_builder *verdict, const struct evidence *evidence,
+                            const struct diagnosis *diagnoses, double of_limit) {
+    const struct diagnosis *first = diagnoses;
+    if (!first->at_limit)
+        add_place(verdict, first);
+    string_add(verdict, "%s", first->problem);
+    if (first->at_limit && arrlen(diagnoses) == 1 && of_limit >= AS_GOOD_AS_IT_GETS)
+        string_add(verdict, " For the work that it does, that is about as good as it gets.");
+    string_add(verdict, " %s", first->fix);
+    if (!isnan(first->saving_ns))
+        string_add(verdict, " That should save about %s (%.0f%%).",
+                   format_ns(first->saving_ns).text, 100 * first->saving_ns / evidence->median_ns);
+
+    AUTO_STRING_LIST struct string_list others = {.separator = ", "};
+    FOR_EACH (other, diagnoses)
+        if (other != first)
+            string_list_add(&others, cause_name(other->cause));
+    if (others.count)
+        string_add(verdict, " See also the finding%s %s.", plural((int64_t)others.count),
+                   string_list_text(&others));
+}
+
+static bool lacks_lines(const struct evidence *evidence) {
+    FOR_EACH (instruction, evidence->instructions)
+        if (instruction->place.file)
+            return false;
+    return evidence->known_counts || evidence->sampled;
+}
+
+// The caller frees it.
+static char *verdict_text(const struct explanation *explanation, const struct diagnosis *diagnoses,
+                          const struct utilisation *usage) {
+    const struct evidence *evidence = &explanation->evidence;
+    struct string_builder verdict = {0};
+    if (diagnoses)
+        describe_causes(&verdict, evidence, diagnoses, usage->of_limit);
+    else if (isnan(usage->of_limit))
+        string_add(&verdict, "What limits it is unknown.");
+    else
+        string_add(&verdict,
+                   "What limits it is unknown: it has none of the faults that gpulap "
+                   "knows, and its busiest unit is at %.0f%%.",
+                   100 * usage->of_limit);
+
+    if (explanation->missing) {
+        AUTO_FREE char *reason = copy_until(explanation->missing, ";");
+        char *next_sentence = strstr(reason, ". ");
+        if (next_sentence) // the summary has all of it
+            *next_sentence = '\0';
+        paths_make_relative(reason);
+        string_add(&verdict, " Some of its counters are missing: %s.", reason);
+    } else if (evidence->values && isnan(usage->of_peak[GPU_DRAM])) {
+        string_add(&verdict, " This GPU does not show its use of DRAM, so that may be the limit.");
+    }
+    if (lacks_lines(evidence))
+        string_add(&verdict, " For source lines instead of offsets, compile with -lineinfo.");
+    return string_take(&verdict);
+}
+
+static void write_roofline(const struct explanation *explanation, const struct roof *roofs,
+                           struct table *table) {
+    FOR_EACH (roof, roofs)
+        table_add_row(
+            table,
+            (struct cell[]){text_cell(explanation->kernel), text_cell(explanation->entry->variant),
+                            text_cell(roof->precision), real_cell(roof->flop_per_s),
+                            real_cell(roof->peak_flop_per_s), real_cell(roof->flop_per_byte),
+                            real_cell(explanation->evidence.peaks.dram_bytes_per_s),
+                            real_cell(roof->of_roof)});
 }
 
 static void write_metrics(const struct explanation *explanation, const char **metrics,
@@ -169,29 +142,61 @@ static void write_metrics(const struct explanation *explanation, const char **me
     }
 }
 
-void verdict_add(const struct explanation *explanation, const struct diagnosis *diagnoses,
-                 const char **metrics, struct result *result) {
-    struct utilisation usage = usage_of(explanation);
-    AUTO_STRING struct string_builder verdict = {0};
-    const char *bound = describe_bound(&verdict, explanation, &usage);
-    FOR_EACH (diagnosis, diagnoses) {
-        add_finding(explanation, diagnosis, result_table(result, &findings_spec));
-        string_add(&verdict, " %s", diagnosis->problem);
-    }
+static double rate_of(const struct evidence *evidence, enum usual_metric percent) {
+    double rate = evidence_metric(evidence, percent) / 100;
+    return rate > 1 ? 1 : rate; // its two counts may be from different passes
+}
 
-    const struct entry *entry = explanation->entry;
-    table_add_row(
-        result_table(result, &explanations_spec),
-        (struct cell[MAX_COLUMNS]){
-            text_cell(explanation->kernel), text_cell(entry->variant),
-            real_cell(explanation->evidence.median_ns), real_cell(usage.bytes_per_s),
-            real_cell(usage.fractions[DRAM]), real_cell(usage.flop_per_s),
-            real_cell(usage.fractions[ARITHMETIC]), real_cell(usage.fractions[TENSOR]),
-            real_cell(usage.fractions[L2]), real_cell(usage.fractions[L1]),
-            real_cell(usage.fractions[ISSUE]), real_cell(explanation->evidence.occupancy.fraction),
-            real_cell(usage.occupancy), text_cell(explanation->evidence.occupancy.limiter),
-            text_cell(bound), text_cell(string_text(&verdict)),
-            text_cell(cause_name(diagnoses ? diagnoses->cause : SLOW_UNKNOWN))});
+void verdict_add(const struct explanation *explanation, const struct model *model,
+                 const struct diagnosis *diagnoses, const char **metrics, struct result *result) {
+    const struct evidence *evidence = &explanation->evidence;
+    AUTO_ARRAY struct roof *roofs = roofline_list(evidence);
+    struct utilisation usage = utilisation_of(evidence, model, roofs);
+    AUTO_FREE char *verdict = verdict_text(explanation, diagnoses, &usage);
+    struct source_place place = place_of(diagnoses);
+    AUTO_FREE char *file = annotate_path(place.file);
+
+    table_add_row(result_table(result, &explanations_spec),
+                  (struct cell[]){
+                      text_cell(explanation->kernel),
+                      text_cell(explanation->entry->variant),
+                      real_cell(evidence->median_ns),
+                      real_cell(usage.bytes_per_s),
+                      real_cell(usage.of_peak[GPU_DRAM]),
+                      real_cell(usage.flop_per_s),
+                      real_cell(usage.of_peak[GPU_ARITHMETIC]),
+                      real_cell(usage.of_peak[GPU_TENSOR]),
+                      real_cell(usage.of_peak[GPU_L2]),
+                      real_cell(usage.of_peak[GPU_L1]),
+                      real_cell(usage.of_peak[GPU_ISSUE]),
+                      real_cell(evidence->occupancy.fraction),
+                      real_cell(evidence_metric(evidence, METRIC_OCCUPANCY_PERCENT) / 100),
+                      text_cell(evidence->occupancy.limiter),
+                      text_cell(usage.bound),
+                      text_cell(verdict),
+                      text_cell(cause_name(diagnoses ? diagnoses->cause : SLOW_UNKNOWN)),
+                      text_cell(file),
+                      known_cell(file ? place.line : -1),
+                      known_cell(saving_of(diagnoses)),
+                      real_cell(usage.of_limit),
+                      text_cell(roofs ? roofs->precision : NULL),
+                      real_cell(usage.of_peak[GPU_INTEGER]),
+                      real_cell(usage.of_peak[GPU_SPECIAL]),
+                      real_cell(usage.of_peak[GPU_DOUBLE]),
+                      real_cell(model ? evidence_total(evidence, COUNT_LANES) /
+                                            evidence_total(evidence, COUNT_RUNS)
+                                      : NAN),
+                      real_cell(rate_of(evidence, METRIC_L1_HIT_PERCENT)),
+                      real_cell(rate_of(evidence, METRIC_L2_HIT_PERCENT)),
+                      real_cell(evidence_waves(evidence)),
+                      real_cell(evidence_metric(evidence, METRIC_MEAN_SM_CYCLES) /
+                                evidence_metric(evidence, METRIC_MAX_SM_CYCLES)),
+                  });
+
+    FOR_EACH (diagnosis, diagnoses)
+        if (!diagnosis->at_limit)
+            add_finding(explanation, diagnosis, result_table(result, &findings_spec));
+    write_roofline(explanation, roofs, result_table(result, &roofline_spec));
     if (metrics)
         write_metrics(explanation, metrics, result_table(result, &metrics_spec));
 }

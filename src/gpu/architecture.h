@@ -13,7 +13,7 @@ struct architecture {
     // What one SM does in a cycle. The results of fused multiply-adds are from NVIDIA's tables of
     // instruction throughput and of the ratio of the two precisions, and are 0 where NVIDIA gives
     // none.
-    int fp32_lanes, fp64_lanes;
+    int fp16_lanes, fp32_lanes, fp64_lanes;
     int on_chip_bytes; // that shared memory or L1 delivers
 
     // The step in which the time between two events moves. Before Hopper, the timer that events

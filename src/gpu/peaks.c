@@ -36,6 +36,7 @@ struct peaks peaks_of(CUdevice device, struct clock_rates rates) {
 
     struct peaks peaks = {
         .dram_bytes_per_s = dram_peak(device, rates.memory_hz),
+        .fp16_flop_per_s = NAN,
         .fp32_flop_per_s = NAN,
         .fp64_flop_per_s = NAN,
         .clock_hz = clock_hz,
@@ -45,6 +46,7 @@ struct peaks peaks_of(CUdevice device, struct clock_rates rates) {
 
     const struct architecture *architecture = architecture_find(number);
     if (architecture && architecture->fp32_lanes) {
+        peaks.fp16_flop_per_s = FLOPS_PER_FMA * clock_hz * sms * architecture->fp16_lanes;
         peaks.fp32_flop_per_s = FLOPS_PER_FMA * clock_hz * sms * architecture->fp32_lanes;
         peaks.fp64_flop_per_s = FLOPS_PER_FMA * clock_hz * sms * architecture->fp64_lanes;
     }

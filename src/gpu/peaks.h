@@ -6,7 +6,7 @@
 // NaN stands for unknown. The arithmetic is that of fused multiply-adds, without tensor cores.
 struct peaks {
     double dram_bytes_per_s;
-    double fp32_flop_per_s, fp64_flop_per_s;
+    double fp16_flop_per_s, fp32_flop_per_s, fp64_flop_per_s;
     double clock_hz; // of the SMs
     int sms;
     double on_chip_bytes_per_s; // of shared memory or L1, over all SMs

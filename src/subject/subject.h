@@ -72,7 +72,8 @@ struct entry {
     const char *pattern;     // the -k that chose it, if that may name settings or a shape
     const char **settings;   // a sweep's NAME=VALUE, which come before the bindings; stb_ds array
     const struct other_launch *other_launches; // stb_ds array
-    bool has_hidden_launches;                  // of other shapes, which nothing can be checked on
+    bool needs_own_worker;    // it cannot follow, or be followed by, another problem
+    bool has_hidden_launches; // of other shapes, which nothing can be checked on
     struct program_use use;
     void *detail; // the kind's own
 };

@@ -24,7 +24,7 @@ static void read_list(const json_t *list, int64_t *numbers, size_t count) {
         numbers[i] = json_integer_value(json_array_get(list, i));
 }
 
-static struct instruction read_instruction(json_t *saved) {
+static struct instruction read_instruction(json_t *saved, int architecture) {
     struct instruction instruction = {.function = "kernel"};
     json_int_t offset;
     const char *code;
@@ -37,6 +37,7 @@ static struct instruction read_instruction(json_t *saved) {
     instruction.place.file = json_string_value(file);
     for (size_t i = 0; i < INSTRUCTION_BYTES; i++)
         instruction.code[i] = strtoul((char[]){code[2 * i], code[2 * i + 1], 0}, NULL, 16);
+    instruction.kind = opcode_kind_on(instruction.code, architecture);
     read_list(counts, instruction.counts, INSTRUCTION_COUNTS);
     read_list(samples, instruction.samples, STALLS);
     return instruction;
@@ -59,7 +60,12 @@ static struct explanation read_explanation(const json_t *saved) {
     size_t index;
     json_t *instruction;
     json_array_foreach (json_object_get(saved, "instructions"), index, instruction)
-        arrput(evidence.instructions, read_instruction(instruction));
+        arrput(evidence.instructions, read_instruction(instruction, evidence.architecture));
+    json_t *block;
+    json_array_foreach (json_object_get(saved, "blocks"), index, block)
+        arrput(evidence.blocks,
+               ((struct block_work){.total = json_integer_value(json_array_get(block, 0)),
+                                    .longest_warp = json_integer_value(json_array_get(block, 1))}));
     return (struct explanation){.entry = &entry,
                                 .kernel = json_string_value(json_object_get(saved, "kernel")),
                                 .missing =

@@ -8,12 +8,21 @@
 static struct catalogue catalogue;
 static struct range_profiler profiler;
 
+static bool any_uses_tensor_cores(const struct gathering *gathering) {
+    FOR_EACH (explanation, gathering->explanations)
+        FOR_EACH (instruction, explanation->evidence.instructions)
+            if (instruction->kind == OP_TENSOR)
+                return true;
+    return false;
+}
+
 static int prepare(const struct gathering *gathering) {
     char chip[CHIP_NAME_BYTES];
     struct metric_formula *formulas = NULL;
     TRY(counters_start(chip));
     TRY(catalogue_open(&catalogue, chip));
-    TRY(metrics_resolve(&catalogue, gathering->options->metrics, &formulas));
+    TRY(metrics_resolve(&catalogue, gathering->options->metrics, any_uses_tensor_cores(gathering),
+                        &formulas));
     return range_plan(&profiler, &catalogue, formulas);
 }
 
@@ -33,6 +42,11 @@ static int measure(struct replay *replay, FILE *reply) {
     return STATUS_OK;
 }
 
+// CUPTI keeps the code that it has patched, and crashes in a later launch if that was unloaded.
+static bool cannot_unload(void) {
+    return metrics_patch_code(profiler.formulas);
+}
+
 static void keep(struct evidence *evidence, const char *reply, size_t bytes) {
     memcpy(arraddnptr(evidence->values, bytes / sizeof *evidence->values), reply, bytes);
 }
@@ -41,6 +55,7 @@ static void *start(const struct gathering *gathering) {
     static const struct replay_steps steps = {.progress = "reading hardware counters",
                                               .prepare = prepare,
                                               .measure = measure,
+                                              .cannot_unload = cannot_unload,
                                               .keep = keep};
     return replays_start(gathering, &steps);
 }

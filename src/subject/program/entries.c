@@ -134,9 +134,10 @@ static int add_problem(struct subject *subject, const struct kernel_log *log,
 
     // Textures need a fresh context for their handles, and a worker sees only one GPU.
     const struct captured_problem *first = subject->entries[0].detail;
-    subject->one_problem_a_worker |=
+    arrlast(subject->entries).needs_own_worker =
         snapshot->parts[PART_TEXTURES].bytes ||
         !same_text(snapshot->setting.gpu, first->own.capture->snapshot->setting.gpu);
+    subject->one_problem_a_worker |= arrlast(subject->entries).needs_own_worker;
     remark_on_setting(subject, &entry, snapshot);
     return STATUS_OK;
 }

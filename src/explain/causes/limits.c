@@ -1,0 +1,357 @@
+// What limits a kernel that has no plain fault: a resource that is nearly full, or else what its
+// warps wait for.
+#include "base/containers.h"
+#include "base/text.h"
+#include "explain/causes/rule.h"
+#include "explain/stalls.h"
+
+#include <math.h>
+
+// A resource, or a latency, may be the limit from this share of the time on.
+static const double BUSY = 0.5;
+// What the advice is taken to achieve: each load serves this many uses, or overlaps this many.
+enum { REUSE = 8, IN_FLIGHT = 8 };
+
+static bool is_access(enum opcode_kind kind) {
+    return kind >= OP_GLOBAL_LOAD && kind <= OP_LOCAL_STORE;
+}
+
+static double percent_of(const struct inquiry *inquiry, enum resource resource) {
+    return 100 * fmin(model_use(inquiry->model, resource), 1);
+}
+
+static struct diagnosis without_fix(const struct inquiry *inquiry, enum slow_cause cause) {
+    return (struct diagnosis){
+        .cause = cause, .at = inquiry->hottest, .saving_ns = NAN, .at_limit = true};
+}
+
+// Memory
+
+static struct diagnosis dram_limit(const struct inquiry *inquiry) {
+    const struct evidence *evidence = inquiry->evidence;
+    double read_bytes = evidence_metric(evidence, METRIC_DRAM_READ_BYTES);
+    double distinct_bytes = evidence->read_bytes ? evidence->read_bytes : evidence->memory_bytes;
+    if (distinct_bytes && read_bytes > 1.3 * distinct_bytes) {
+        struct trial_fix fix = fix_begin(inquiry);
+        double all_bytes = evidence_metric(evidence, METRIC_DRAM_BYTES);
+        fix.scenario.total.busy_ns[RESOURCE_DRAM] *= 1 - (read_bytes - distinct_bytes) / all_bytes;
+        fix.scenario.total.warp_ns *= distinct_bytes / read_bytes;
+        struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_DRAM);
+        diagnosis.problem =
+            xasprintf("It reads %s from DRAM, though its data is only %s: L2 has lost each part "
+                      "before it is used again.",
+                      format_bytes(read_bytes).text, format_bytes(distinct_bytes).text);
+        diagnosis.fix =
+            xstrdup("Do all the work on each part at once: in one pass, or tile by tile.");
+        return diagnosis;
+    }
+
+    struct diagnosis diagnosis = without_fix(inquiry, SLOW_DRAM);
+    diagnosis.problem =
+        xasprintf("DRAM limits it, at %.0f%% of the bandwidth that kernels can reach.",
+                  percent_of(inquiry, RESOURCE_DRAM));
+    diagnosis.fix =
+        xstrdup("To go much faster, move fewer bytes: use smaller types, or fuse it with "
+                "the kernels around it.");
+    return diagnosis;
+}
+
+static struct diagnosis l2_limit(const struct inquiry *inquiry, enum resource resource) {
+    enum opcode_kind kind = resource == RESOURCE_L2_READS ? OP_GLOBAL_LOAD : OP_GLOBAL_STORE;
+    struct trial_fix fix = fix_begin(inquiry);
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (instruction->kind == kind)
+            fix_scale(&fix, instruction, 1.0 / REUSE);
+    fix.scenario.total.bytes = inquiry->model->now.total.bytes; // DRAM still moves as much
+
+    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_L2);
+    diagnosis.problem =
+        xasprintf("It %s L2, at %.0f%% of the bandwidth that kernels can reach.",
+                  kind == OP_GLOBAL_LOAD ? "reads the same data again and again from" : "writes to",
+                  percent_of(inquiry, resource));
+    diagnosis.fix = xstrdup(kind == OP_GLOBAL_LOAD
+                                ? "Use each value several times once it is loaded: keep a tile in "
+                                  "shared memory, or give each thread several results."
+                                : "Keep results in registers, and store each once.");
+    return diagnosis;
+}
+
+static struct diagnosis l1_limit(const struct inquiry *inquiry) {
+    double busy_ns[OPCODE_KINDS] = {0};
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        busy_ns[instruction->kind] +=
+            model_demand(inquiry->model, instruction).busy_ns[RESOURCE_L1];
+    double shared_ns = busy_ns[OP_SHARED_LOAD] + busy_ns[OP_SHARED_STORE] + busy_ns[OP_SHUFFLE];
+    bool shared = shared_ns > busy_ns[OP_GLOBAL_LOAD] + busy_ns[OP_GLOBAL_STORE];
+    // A tile is stored once and loaded often. Partial results are stored as often as loaded.
+    bool combines =
+        shared && 3 * (busy_ns[OP_SHARED_STORE] + busy_ns[OP_SHUFFLE]) > busy_ns[OP_SHARED_LOAD];
+
+    struct trial_fix fix = fix_begin(inquiry);
+    FOR_EACH (instruction, inquiry->evidence->instructions) {
+        enum opcode_kind kind = instruction->kind;
+        if (combines ? kind != OP_GLOBAL_LOAD : is_access(kind))
+            fix_scale(&fix, instruction, 1.0 / REUSE);
+        else if (combines)
+            fix_replace(&fix, instruction, ({
+                struct work w = *model_work(inquiry->model, instruction);
+                w.waiting /= 4;
+                w;
+            }));
+    }
+    fix.scenario.total.bytes = inquiry->model->now.total.bytes;
+    if (combines)
+        fix.scenario.total.busy_ns[RESOURCE_BLOCKS] /= REUSE;
+
+    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_L1);
+    diagnosis.problem =
+        xasprintf("Its accesses keep %s %.0f%% busy.", shared ? "shared memory" : "L1",
+                  percent_of(inquiry, RESOURCE_L1));
+    if (combines)
+        diagnosis.fix = xstrdup("Let each thread combine many values in registers before it passes "
+                                "one on, and do the last steps with shuffles.");
+    else if (shared)
+        diagnosis.fix =
+            xstrdup("Give each thread a tile of results, so that each value that it loads "
+                    "serves several from a register. Load 16 bytes at a time.");
+    else
+        diagnosis.fix =
+            xstrdup("Load less often: keep the block's data in a tile in shared memory, "
+                    "and give each thread several results.");
+    return diagnosis;
+}
+
+static const char *latency_fix(const struct inquiry *inquiry, const struct instruction *load) {
+    const struct evidence *evidence = inquiry->evidence;
+    const char *limiter = evidence->occupancy.limiter ? evidence->occupancy.limiter : "";
+    if (evidence_waves(evidence) < 0.4)
+        return "The grid leaves the SMs nearly empty. Launch more threads, or let each start "
+               "several loads before it uses any.";
+    if (evidence->occupancy.fraction < 0.5 && same_text(limiter, "shared memory"))
+        return "Shared memory leaves room for few warps. Use less of it for each thread, or let "
+               "each "
+               "start several loads before it uses any.";
+    if (evidence->occupancy.fraction < 0.5 && same_text(limiter, "registers"))
+        return "Registers leave room for few warps. Load the next round's data before using this "
+               "round's, or lower the registers with __launch_bounds__.";
+    if (opcode_access_bytes(load->code) < 4)
+        return "Each load is under 4 bytes. Load 16 bytes at a time (uint4).";
+    return "Let each thread start several loads before it uses any: give it more elements, unroll "
+           "its loop, or load 16 bytes at a time (float4).";
+}
+
+static struct diagnosis latency_limit(const struct inquiry *inquiry, double share) {
+    struct trial_fix fix = fix_begin(inquiry);
+    FOR_EACH (instruction, inquiry->evidence->instructions) {
+        struct work work = *model_work(inquiry->model, instruction);
+        if (work.kind != OP_GLOBAL_LOAD)
+            continue;
+        work.waiting /= IN_FLIGHT;
+        fix_replace(&fix, instruction, work);
+    }
+    fix.scenario.unexplained_ns *= 1 - share * (1 - 1.0 / IN_FLIGHT);
+
+    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_MEMORY_LATENCY);
+    diagnosis.problem =
+        xasprintf("Warps spend %.0f%% of their time waiting for global memory, with "
+                  "too few loads under way to keep it busy.",
+                  100 * share);
+    diagnosis.fix = xstrdup(latency_fix(inquiry, diagnosis.at));
+    return diagnosis;
+}
+
+// Arithmetic
+
+// A function such as powf or a division is mostly plain arithmetic, around a few special
+// instructions. So all of a line that has those counts for them.
+static enum slow_cause purpose_of(const struct inquiry *inquiry,
+                                  const struct instruction *instruction) {
+    enum { FUNCTION_INSTRUCTIONS = 60 };
+    const struct line_counts *line = inquiry_line(inquiry, instruction);
+    const double *runs = line->runs_of_kind;
+    enum opcode_kind kind = instruction->kind;
+    if (is_access(kind))
+        return SLOW_L1;
+    if (kind == OP_TENSOR)
+        return SLOW_TENSOR;
+    if (line->divides)
+        return SLOW_INTEGER;
+    if (kind == OP_SPECIAL ||
+        (runs[OP_FLOAT] && FUNCTION_INSTRUCTIONS * (runs[OP_SPECIAL] + runs[OP_CONVERSION]) >
+                               (double)line->counts[COUNT_RUNS]))
+        return SLOW_SPECIAL_FUNCTION;
+    if (kind == OP_CONVERSION || kind == OP_WIDE_CONVERSION)
+        return SLOW_SPECIAL_FUNCTION;
+    if (kind == OP_INTEGER || kind == OP_INTEGER_MULTIPLY)
+        return SLOW_INTEGER;
+    if (kind == OP_DOUBLE)
+        return SLOW_DOUBLE_PRECISION;
+    return kind == OP_FLOAT || kind == OP_HALF || kind == OP_FLOAT_COMPARE ? SLOW_ARITHMETIC
+                                                                           : SLOW_UNKNOWN;
+}
+
+// Of the resource or, for RESOURCES, of the warps' own time.
+static double load_of(const struct inquiry *inquiry, const struct instruction *instruction,
+                      enum resource resource) {
+    struct demand demand = model_demand(inquiry->model, instruction);
+    return resource == RESOURCES ? demand.warp_ns : demand.busy_ns[resource];
+}
+
+static enum slow_cause main_purpose(const struct inquiry *inquiry, enum resource resource) {
+    double loads[SLOW_CAUSES] = {0};
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (resource != RESOURCES || instruction->kind != OP_GLOBAL_LOAD)
+            loads[purpose_of(inquiry, instruction)] += load_of(inquiry, instruction, resource);
+
+    enum slow_cause most = SLOW_ARITHMETIC;
+    for (enum slow_cause cause = SLOW_UNKNOWN + 1; cause < SLOW_CAUSES; cause++)
+        if (loads[cause] > loads[most])
+            most = cause;
+    return most;
+}
+
+// A cheaper way is taken to need a quarter of the instructions.
+static struct trial_fix make_cheaper(const struct inquiry *inquiry, enum slow_cause cause) {
+    struct trial_fix fix = fix_begin(inquiry);
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (purpose_of(inquiry, instruction) == cause)
+            fix_scale(&fix, instruction, 0.25);
+    return fix;
+}
+
+static struct diagnosis integer_limit(const struct inquiry *inquiry) {
+    struct trial_fix fix = make_cheaper(inquiry, SLOW_INTEGER);
+    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_INTEGER);
+    if (inquiry_line(inquiry, diagnosis.at)->divides) {
+        diagnosis.problem =
+            xstrdup("It divides integers (/ or %) by a value that the compiler does "
+                    "not know, which takes 20 instructions or more.");
+        diagnosis.fix =
+            xstrdup("Make the divisor a constant or a power of two, index in 32 bits, or "
+                    "count on from one round to the next.");
+    } else {
+        diagnosis.problem = xstrdup("Integer arithmetic takes most of its time.");
+        diagnosis.fix =
+            xstrdup("Do less of it: move index arithmetic out of loops, give each thread "
+                    "more data, or use a table or an intrinsic such as __popc.");
+    }
+    return diagnosis;
+}
+
+static struct diagnosis special_limit(const struct inquiry *inquiry, enum resource resource) {
+    struct trial_fix fix = make_cheaper(inquiry, SLOW_SPECIAL_FUNCTION);
+    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_SPECIAL_FUNCTION);
+    if (resource == RESOURCE_SPECIAL) {
+        diagnosis.problem = xasprintf("The unit for sines, exponentials, roots, reciprocals and "
+                                      "conversions is %.0f%% busy.",
+                                      percent_of(inquiry, resource));
+        diagnosis.fix = xstrdup("Call them less often: compute what does not change once, or use a "
+                                "recurrence or a short polynomial.");
+    } else {
+        diagnosis.problem = xstrdup("Functions such as powf, expf, sinf or a division take most of "
+                                    "its time: each is many instructions.");
+        diagnosis.fix =
+            xstrdup("Multiply out whole powers, multiply by a reciprocal, or use __expf "
+                    "and its kin (--use_fast_math) where they are precise enough.");
+    }
+    return diagnosis;
+}
+
+static struct diagnosis arithmetic_limit(const struct inquiry *inquiry, enum resource resource,
+                                         enum slow_cause cause) {
+    struct diagnosis diagnosis = without_fix(inquiry, cause);
+    diagnosis.problem =
+        xasprintf("%s limit%s it, at %.0f%% of the peak.",
+                  cause == SLOW_TENSOR         ? "The tensor cores"
+                  : resource == RESOURCE_ISSUE ? "The rate at which instructions start"
+                                               : "Arithmetic",
+                  cause == SLOW_TENSOR ? "" : "s", percent_of(inquiry, resource));
+    diagnosis.fix = xasprintf("To go much faster, do fewer operations, or use a lower precision%s.",
+                              cause == SLOW_TENSOR ? "" : " or the tensor cores");
+    return diagnosis;
+}
+
+// Few warps, each of whose instructions waits for the one before.
+static struct diagnosis chain_limit(const struct inquiry *inquiry, enum slow_cause cause) {
+    struct trial_fix fix = fix_begin(inquiry);
+    fix.scenario.warps *= IN_FLIGHT;
+    struct diagnosis diagnosis = fix_diagnosis(&fix, cause);
+    diagnosis.problem = xasprintf(
+        "Each instruction waits for the result of the one before, and an SM has only %.0f "
+        "warps to run meanwhile.",
+        ceil(inquiry->model->now.warps / inquiry->model->now.balance /
+             inquiry->evidence->peaks.sms));
+    diagnosis.fix = xstrdup("Give each thread several independent chains, such as four partial "
+                            "sums, or run more threads at once.");
+    return diagnosis;
+}
+
+static struct diagnosis launch_limit(const struct inquiry *inquiry) {
+    const struct evidence *evidence = inquiry->evidence;
+    double work_ns = 0;
+    for (int resource = 0; resource < RESOURCES; resource++)
+        work_ns = fmax(work_ns, inquiry->model->now.total.busy_ns[resource]);
+
+    return (struct diagnosis){
+        .cause = SLOW_LAUNCH,
+        .at = inquiry->hottest,
+        .saving_ns = fmax(evidence->median_ns - work_ns, 0),
+        .problem = xasprintf("It is so short that starting and ending it is most of its time: its "
+                             "work would keep the GPU busy for %s.",
+                             format_ns(work_ns).text),
+        .fix = xstrdup("Give one launch the work of many, or fuse it with the kernels around it.")};
+}
+
+static struct diagnosis resource_limit(const struct inquiry *inquiry, enum resource resource) {
+    if (resource == RESOURCE_DRAM)
+        return dram_limit(inquiry);
+    if (resource == RESOURCE_L2_READS || resource == RESOURCE_L2_WRITES)
+        return l2_limit(inquiry, resource);
+    if (resource > RESOURCE_L1) // each has a rule of its own
+        return (struct diagnosis){0};
+
+    enum slow_cause cause = main_purpose(inquiry, resource);
+    if (cause == SLOW_L1)
+        return l1_limit(inquiry);
+    if (cause == SLOW_INTEGER)
+        return integer_limit(inquiry);
+    if (cause == SLOW_SPECIAL_FUNCTION)
+        return special_limit(inquiry, resource);
+    return arithmetic_limit(inquiry, resource, cause);
+}
+
+// By the samples, or else by the model.
+static double share_waiting_for_memory(const struct inquiry *inquiry) {
+    const struct model *model = inquiry->model;
+    if (model->samples)
+        return stalls_share(inquiry->evidence, STALL_MEMORY) / (1 - model->now.at_barriers);
+
+    double waiting_ns = 0;
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (instruction->kind == OP_GLOBAL_LOAD)
+            waiting_ns += model_demand(model, instruction).warp_ns;
+    return waiting_ns / model->now.total.warp_ns;
+}
+
+struct diagnosis find_limit(const struct inquiry *inquiry) {
+    const struct model *model = inquiry->model;
+    if (inquiry->evidence->median_ns < SHORT_KERNEL_NS) {
+        struct diagnosis diagnosis = launch_limit(inquiry);
+        if (2 * diagnosis.saving_ns > inquiry->evidence->median_ns)
+            return diagnosis;
+        diagnosis_clear(&diagnosis);
+    }
+
+    enum resource busiest = model_busiest(model);
+    double use = model_use(model, busiest), memory_share = share_waiting_for_memory(inquiry);
+    double latency = model_latency_share(model);
+    if (use >= FULL_USE)
+        return resource_limit(inquiry, busiest);
+    if (memory_share > 0.5 && (model->samples || latency > BUSY))
+        return latency_limit(inquiry, memory_share * (1 - model->now.at_barriers));
+    if (use >= BUSY && use > latency * (1 - memory_share))
+        return resource_limit(inquiry, busiest);
+    if (latency > BUSY)
+        return chain_limit(inquiry, main_purpose(inquiry, RESOURCES));
+    return (struct diagnosis){0};
+}
