@@ -6,6 +6,7 @@ from measuring import BUILD, GPULAP, ROOT, output, show, with_wall_ms
 
 RUNS = 3
 SUM = BUILD / "programs" / "matrix_sum"
+MANY = BUILD / "programs" / "many_kernels"
 TILES = [
     ROOT / "examples" / "shared_tiles.cu",
     *("-k", "tile*", "-k", "slip_dynamic", "out=out[1024]"),
@@ -28,6 +29,7 @@ def main() -> None:
             ["The 4096² matrix sum by itself", median_s(SUM)],
             ["`bench` on that program", median_s(GPULAP, "bench", "--", SUM)],
             ["`explain` on that program", median_s(GPULAP, "explain", "--", SUM)],
+            ["`explain` on 100 kernels", median_s(GPULAP, "explain", "-k", "*", "--", MANY)],
         ],
     )
 

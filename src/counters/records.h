@@ -22,7 +22,7 @@ enum instruction_count {
     INSTRUCTION_COUNTS,
 };
 
-enum { SECTOR_BYTES = 32, WARP_LANES = 32 };
+enum { SECTOR_BYTES = 32, SECTORS_A_LINE = 4, WARP_LANES = 32 };
 
 // What a warp was doing when it was sampled. The comments give NVIDIA's names.
 enum stall {

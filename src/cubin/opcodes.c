@@ -133,6 +133,11 @@ bool opcode_is_compare_and_swap(const unsigned char *code) {
     return opcode == ATOM_CAS || opcode == ATOMS_CAS || opcode == ATOMG_CAS;
 }
 
+bool opcode_is_warp_product(const unsigned char *code) {
+    enum { IMMA = 0x037, HMMA = 0x03c };
+    return opcode_of(code) == IMMA || opcode_of(code) == HMMA;
+}
+
 // The number 7 stands for none.
 static unsigned scoreboard_bit(uint64_t number) {
     return number < SCOREBOARDS ? 1U << number : 0;

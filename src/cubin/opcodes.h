@@ -57,6 +57,8 @@ bool opcode_starts_division(const unsigned char *code);
 // Whether it is an access to local memory at a fixed place in the thread's frame.
 bool opcode_is_at_stack_pointer(const unsigned char *code);
 bool opcode_is_compare_and_swap(const unsigned char *code);
+// Whether it is a single warp's product on the tensor cores, of a type narrower than double.
+bool opcode_is_warp_product(const unsigned char *code);
 
 // An instruction that takes an unknown time holds one of the warp's scoreboards until it is done,
 // and those that need its result wait for that.

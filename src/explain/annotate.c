@@ -28,7 +28,7 @@ struct annotation {
     struct listing file;
 };
 
-// A line's runs are those of its instructions, added up.
+// A line's runs are those of its instructions, added up. Runs without lanes are only estimates.
 static void add_row(struct table *table, struct annotation *annotation,
                     const struct line_counts *line) {
     const struct explanation *explanation = annotation->explanation;
@@ -38,25 +38,27 @@ static void add_row(struct table *table, struct annotation *annotation,
     bool is_instruction = table->spec == &instructions_spec || !place->file;
     AUTO_FREE char *path = annotate_path(place->file);
 
-    table_add_row(table,
-                  (struct cell[]){
-                      text_cell(explanation->kernel),
-                      text_cell(path),
-                      known_cell(place->file ? place->line : -1),
-                      integer_cell(counts[COUNT_SHARED_WAVEFRONTS]),
-                      integer_cell(counts[COUNT_SHARED_IDEAL]),
-                      integer_cell(counts[COUNT_GLOBAL_SECTORS]),
-                      integer_cell(counts[COUNT_GLOBAL_IDEAL]),
-                      known_cell(is_instruction ? (int64_t)hottest->offset : -1),
-                      text_cell(explanation->entry->variant),
-                      text_cell(place->file ? listing_line(&annotation->file, place->line) : NULL),
-                      real_cell(line->samples / annotation->samples),
-                      text_cell(hottest ? stalls_main_reason(hottest) : NULL),
-                      known_cell(counts[COUNT_RUNS] ? counts[COUNT_RUNS] : -1),
-                      real_cell((double)counts[COUNT_LANES] / (double)counts[COUNT_RUNS]),
-                      text_cell(hottest ? hottest->function : NULL),
-                      text_cell(hottest ? hottest->text : NULL),
-                  });
+    table_add_row(
+        table,
+        (struct cell[]){
+            text_cell(explanation->kernel),
+            text_cell(path),
+            known_cell(place->file ? place->line : -1),
+            integer_cell(counts[COUNT_SHARED_WAVEFRONTS]),
+            integer_cell(counts[COUNT_SHARED_IDEAL]),
+            integer_cell(counts[COUNT_GLOBAL_SECTORS]),
+            integer_cell(counts[COUNT_GLOBAL_IDEAL]),
+            known_cell(is_instruction ? (int64_t)hottest->offset : -1),
+            text_cell(explanation->entry->variant),
+            text_cell(place->file ? listing_line(&annotation->file, place->line) : NULL),
+            real_cell(line->samples / annotation->samples),
+            text_cell(hottest ? stalls_main_reason(hottest) : NULL),
+            known_cell(counts[COUNT_LANES] ? counts[COUNT_RUNS] : -1),
+            real_cell(counts[COUNT_LANES] ? (double)counts[COUNT_LANES] / (double)counts[COUNT_RUNS]
+                                          : NAN),
+            text_cell(hottest ? hottest->function : NULL),
+            text_cell(hottest ? hottest->text : NULL),
+        });
 }
 
 static void open_file(struct annotation *annotation, const struct source_place *place) {
@@ -98,7 +100,7 @@ static void write_lines(struct annotation *annotation, struct result *result) {
 static void write_instructions(struct annotation *annotation, struct table *table) {
     FOR_EACH (instruction, annotation->explanation->evidence.instructions) {
         struct line_counts line = line_counts_of(instruction);
-        if (!line.samples && !line.counts[COUNT_RUNS])
+        if (!line.samples && !line.counts[COUNT_LANES])
             continue;
         open_file(annotation, &line.place);
         add_row(table, annotation, &line);

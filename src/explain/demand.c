@@ -7,7 +7,6 @@
 
 #include <math.h>
 
-enum { SCHEDULERS = 4, SECTORS_A_LINE = 4 };
 // Threads that an SM serves in a cycle.
 enum { INTEGER_LANES = 64, SPECIAL_LANES = 16, CONSTANT_LANES = 16, TEXTURE_LANES = 8 };
 // Cycles of an SM's share of L2.

@@ -25,6 +25,8 @@ enum resource {
     RESOURCES,
 };
 
+enum { SCHEDULERS = 4 }; // of an SM
+
 // Cycles until a result is there.
 enum { ON_CHIP_CYCLES = 25, L1_CYCLES = 35, L2_CYCLES = 280, DRAM_CYCLES = 750 };
 

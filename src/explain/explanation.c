@@ -5,6 +5,7 @@
 #include "explain/disassembly.h"
 #include "explain/evidence_file.h"
 #include "explain/judge.h"
+#include "explain/sampled_runs.h"
 #include "explain/stalls.h"
 #include "explain/verdict.h"
 #include "table/findings.h"
@@ -38,7 +39,10 @@ void explanation_report(struct explanation *explanation, const char **metrics,
                         struct result *result) {
     stalls_charge(&explanation->evidence);
     struct model storage = {0};
-    const struct model *model = model_fit(&explanation->evidence, &storage) ? &storage : NULL;
+    const struct model *model =
+        sampled_runs_fill(&explanation->evidence) && model_fit(&explanation->evidence, &storage)
+            ? &storage
+            : NULL;
     if (model)
         model_charge_queues(model, explanation->evidence.instructions);
     AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence, model);

@@ -9,6 +9,8 @@
 // Shares of the kernel's time. A fault that costs less than the first is not worth a word. From the
 // second on, it says more than the resource that it fills does.
 static const double MIN_SHARE = 0.08, LEADING_SHARE = 0.2;
+// What lifting a limit gains rests on a guess at how far the user gets.
+static const double LIMIT_DISCOUNT = 1.5;
 
 static cause_rule *const rules[] = {
     find_uncoalesced,  find_bank_conflict, find_local_memory,     find_constant_memory,
@@ -52,7 +54,7 @@ static void drop_small(const struct evidence *evidence, struct diagnosis **list)
     SORT_ARRAY(*list, compare_savings);
 }
 
-// The limit leads unless a fault costs much, or more than lifting the limit would gain.
+// The limit leads unless a fault costs much, or about as much as lifting the limit would gain.
 static void add_limit(const struct inquiry *inquiry, struct diagnosis **list) {
     double median_ns = inquiry->evidence->median_ns, fault_ns = *list ? (*list)->saving_ns : 0;
     if (fault_ns >= LEADING_SHARE * median_ns)
@@ -60,7 +62,7 @@ static void add_limit(const struct inquiry *inquiry, struct diagnosis **list) {
 
     struct diagnosis limit = find_limit(inquiry);
     bool named_already = *list && (*list)->cause == limit.cause;
-    if (!limit.problem || named_already || limit.saving_ns < fault_ns) {
+    if (!limit.problem || named_already || limit.saving_ns < LIMIT_DISCOUNT * fault_ns) {
         diagnosis_clear(&limit);
         return;
     }

@@ -10,6 +10,7 @@ static const char *const usual_names[USUAL_METRICS] = {
     [METRIC_DRAM_BYTES] = "dram__bytes.sum",
     [METRIC_DRAM_READ_BYTES] = "dram__bytes_read.sum",
     [METRIC_OCCUPANCY_PERCENT] = "sm__warps_active.avg.pct_of_peak_sustained_active",
+    [METRIC_ELAPSED_CYCLES] = "sm__cycles_elapsed.max",
     [METRIC_MEAN_SM_CYCLES] = "sm__cycles_active.avg",
     [METRIC_MAX_SM_CYCLES] = "sm__cycles_active.max",
     [METRIC_L2_PERCENT] = "lts__t_sectors.avg" OF_PEAK,

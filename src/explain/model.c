@@ -40,9 +40,11 @@ static void add_demand(struct demand *sum, const struct demand *more, double fac
 
 // The measurements
 
-// NaN if it is unknown.
+// NaN if it is unknown. The counters run for about a microsecond longer than the kernel.
 static double measured_ns(const struct evidence *evidence, enum usual_metric percent) {
-    return evidence_metric(evidence, percent) / 100 * evidence->median_ns;
+    double elapsed_ns =
+        1e9 * evidence_metric(evidence, METRIC_ELAPSED_CYCLES) / evidence->peaks.clock_hz;
+    return evidence_metric(evidence, percent) / 100 * fmax(elapsed_ns, evidence->median_ns);
 }
 
 // Without counters: about half of what is written is still in L2 when the kernel ends.
@@ -88,7 +90,9 @@ static void correct_by_counters(struct model *model) {
 
     // The requests of loads take that link too, and stay when a store is fixed.
     double writes_ns = measured_ns(evidence, METRIC_L2_INPUT_PERCENT) / L2_INPUT_REACH;
-    correct(model, RESOURCE_L2_WRITES, fmin(writes_ns, 1.5 * busy_ns[RESOURCE_L2_WRITES]));
+    if (evidence_knows(evidence, COUNT_GLOBAL_SECTORS))
+        writes_ns = fmin(writes_ns, 1.5 * busy_ns[RESOURCE_L2_WRITES]);
+    correct(model, RESOURCE_L2_WRITES, writes_ns);
 
     correct(model, RESOURCE_ATOMICS, atomics_ns(evidence));
     correct(model, RESOURCE_L1, measured_ns(evidence, METRIC_L1_PERCENT) / L1_REACH);
@@ -156,8 +160,7 @@ static double find_unexplained_ns(const struct model *model) {
 }
 
 bool model_fit(const struct evidence *evidence, struct model *model) {
-    if (!evidence_knows(evidence, COUNT_RUNS) || !evidence_total(evidence, COUNT_RUNS) ||
-        !(evidence->peaks.clock_hz > 0) || !(evidence->median_ns > 0))
+    if (!(evidence->peaks.clock_hz > 0) || !(evidence->median_ns > 0))
         return false;
 
     *model = (struct model){.evidence = evidence,

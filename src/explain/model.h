@@ -34,7 +34,8 @@ struct model {
     struct scenario now;
 };
 
-// False if the evidence is too thin, and then there is nothing to clear.
+// The evidence must have COUNT_RUNS, if only as estimates. False if it is too thin, and then there
+// is nothing to clear.
 bool model_fit(const struct evidence *evidence, struct model *model);
 void model_clear(struct model *model);
 

@@ -111,6 +111,8 @@ static int measure_in_worker(void *argument, FILE *reply) {
     TRY_CU(cuCtxGetDevice, &device);
     // These stand if the counters cannot be read.
     job->shared->peaks = peaks_of(device, nominal_clock_rates(device));
+    // CUPTI remembers code that was unloaded. It then puts samples down to the wrong kernel.
+    launch_keep_modules();
     TRY(job->steps->prepare(job->gathering));
 
     while (!job->shared->gpu_is_free)
@@ -175,8 +177,11 @@ static void finish_worker(struct replays_state *state) {
     for (struct explanation *next = job->first; next < end_of(gathering); next++)
         next->evidence.peaks = job->shared->peaks;
 
+    // A kernel that was not its worker's first may have failed for what came before, as for lack of
+    // memory, so the next worker starts with it.
+    const struct explanation *first = job->first;
     job->first = keep_replies(job, &state->worker);
-    if (state->status && job->first < end_of(gathering))
+    if (state->status && job->first == first)
         counter_source_note_failure(gathering, job->first++, state->status);
     // No other worker follows, so the rest go without for the same reason.
     if (state->status == STATUS_NO_GPU)

@@ -35,7 +35,7 @@ static double busy_share(const struct model *model, enum resource resource) {
 struct utilisation utilisation_of(const struct evidence *evidence, const struct model *model,
                                   const struct roof *roofs) {
     double bytes_per_s = 1e9 * evidence_metric(evidence, METRIC_DRAM_BYTES) / evidence->median_ns;
-    double none = model ? 0 : NAN;
+    double none = evidence_knows(evidence, COUNT_RUNS) ? 0 : NAN;
     struct utilisation usage = {
         .bytes_per_s = bytes_per_s,
         .flop_per_s = roofs ? 0 : none,

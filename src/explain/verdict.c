@@ -11,8 +11,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-// From this share of its limit, a kernel that has no fault is as good as it gets.
-static const double AS_GOOD_AS_IT_GETS = 0.85;
+// A kernel that has no fault is as good as it gets from these shares of its limit and of the peak.
+static const double GOOD_USE = 0.8, GOOD_ARITHMETIC = 0.65;
 
 static struct source_place place_of(const struct diagnosis *diagnosis) {
     return diagnosis && diagnosis->at ? diagnosis->at->place : (struct source_place){0};
@@ -54,13 +54,21 @@ static void add_finding(const struct explanation *explanation, const struct diag
                      });
 }
 
+// A unit may also be kept busy by slow instructions, or by ones that compute nothing.
+static bool is_as_good_as_it_gets(const struct diagnosis *diagnoses,
+                                  const struct utilisation *usage) {
+    bool computes = diagnoses->cause == SLOW_ARITHMETIC || diagnoses->cause == SLOW_TENSOR;
+    return diagnoses->at_limit && arrlen(diagnoses) == 1 && usage->of_limit >= GOOD_USE &&
+           (!computes || usage->of_peak[GPU_ARITHMETIC] >= GOOD_ARITHMETIC);
+}
+
 static void describe_causes(struct string_builder *verdict, const struct evidence *evidence,
-                            const struct diagnosis *diagnoses, double of_limit) {
+                            const struct diagnosis *diagnoses, const struct utilisation *usage) {
     const struct diagnosis *first = diagnoses;
     if (!first->at_limit)
         add_place(verdict, first);
     string_add(verdict, "%s", first->problem);
-    if (first->at_limit && arrlen(diagnoses) == 1 && of_limit >= AS_GOOD_AS_IT_GETS)
+    if (evidence_knows(evidence, COUNT_RUNS) && is_as_good_as_it_gets(diagnoses, usage))
         string_add(verdict, " For the work that it does, that is about as good as it gets.");
     string_add(verdict, " %s", first->fix);
     if (!isnan(first->saving_ns))
@@ -89,7 +97,7 @@ static char *verdict_text(const struct explanation *explanation, const struct di
     const struct evidence *evidence = &explanation->evidence;
     struct string_builder verdict = {0};
     if (diagnoses)
-        describe_causes(&verdict, evidence, diagnoses, usage->of_limit);
+        describe_causes(&verdict, evidence, diagnoses, usage);
     else if (isnan(usage->of_limit))
         string_add(&verdict, "What limits it is unknown.");
     else
@@ -183,9 +191,10 @@ void verdict_add(const struct explanation *explanation, const struct model *mode
                       real_cell(usage.of_peak[GPU_INTEGER]),
                       real_cell(usage.of_peak[GPU_SPECIAL]),
                       real_cell(usage.of_peak[GPU_DOUBLE]),
-                      real_cell(model ? evidence_total(evidence, COUNT_LANES) /
-                                            evidence_total(evidence, COUNT_RUNS)
-                                      : NAN),
+                      real_cell(evidence_knows(evidence, COUNT_RUNS)
+                                    ? evidence_total(evidence, COUNT_LANES) /
+                                          evidence_total(evidence, COUNT_RUNS)
+                                    : NAN),
                       real_cell(rate_of(evidence, METRIC_L1_HIT_PERCENT)),
                       real_cell(rate_of(evidence, METRIC_L2_HIT_PERCENT)),
                       real_cell(evidence_waves(evidence)),

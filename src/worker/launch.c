@@ -43,8 +43,14 @@ int launch_load_module(const struct cubin *cubin, CUmodule *module) {
     return STATUS_OK;
 }
 
+static bool keeps_modules;
+
+void launch_keep_modules(void) {
+    keeps_modules = true;
+}
+
 void launch_unload_modules(void) {
-    for (ptrdiff_t i = 0; i < hmlen(loaded_modules); i++)
+    for (ptrdiff_t i = 0; !keeps_modules && i < hmlen(loaded_modules); i++)
         CU(cuModuleUnload, loaded_modules[i].value);
     hmfree(loaded_modules);
 }

@@ -22,6 +22,8 @@ struct launch {
 int launch_find_code(struct launch *launch, const struct cubin *cubin, const char *symbol);
 int launch_load_module(const struct cubin *cubin, CUmodule *module);
 void launch_unload_modules(void);
+// From now on that only forgets them, so that later code gets other handles and addresses.
+void launch_keep_modules(void);
 // From now on this image is loaded in place of the cubin's own. It must have the same symbols, and
 // last as long as the worker.
 void launch_replace_image(const struct cubin *cubin, const void *image);

@@ -68,7 +68,7 @@ def planned(chip, *names, **env):
 )
 def test_each_chip_has_the_metrics_in_its_own_terms(chip, pairs, reads):
     dram, _, *others, flops, read_bytes = planned(chip, "flop_count_sp", "dram_read_bytes")
-    of_units, of_tensor_cores = others[:13], sum(others[13:], [])
+    of_units, of_tensor_cores = others[:14], sum(others[14:], [])
     assert all(of_units) and bool(dram) == reads.startswith("dram")
     assert any("_src_fp16" in name for name in of_tensor_cores)
     assert sum("_ffma2_" in term for term in flops) == pairs

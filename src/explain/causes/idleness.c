@@ -16,26 +16,29 @@ static double lanes_with_thread(const struct evidence *evidence) {
     return threads / ceil(threads / WARP_LANES);
 }
 
-// The compiler turns a short branch into predicates. Most predicates are something else, though, so
-// they count only where they switch most lanes off.
+// NaN if it is unknown. The compiler turns a short branch into predicates, which are known for
+// memory accesses. A warp in which all are false is idle, not divergent.
 static double working_lanes(const struct instruction *instruction) {
     const int64_t *counts = instruction->counts;
-    bool masked = counts[COUNT_LANES_ON] && 3 * counts[COUNT_LANES_ON] < counts[COUNT_LANES] &&
-                  instruction->kind != OP_BRANCH;
-    return (double)counts[masked ? COUNT_LANES_ON : COUNT_LANES] / (double)counts[COUNT_RUNS];
+    if (counts[COUNT_REQUESTS])
+        return (double)counts[COUNT_LANES_ON] / (double)counts[COUNT_REQUESTS];
+    return counts[COUNT_LANES] ? (double)counts[COUNT_LANES] / (double)counts[COUNT_RUNS] : NAN;
 }
 
-// The same threads in fewer warps. They move the same data.
+// The same threads in fewer warps. They move the same data, with the same bank conflicts.
 static void pack_lanes(struct trial_fix *fix, const struct instruction *instruction,
                        double factor) {
     const struct work *work = model_work(fix->inquiry->model, instruction);
-    struct work packed = work_scaled(*work, factor);
-    packed.sectors =
-        fmin(work->sectors,
-             fmax(packed.sectors, (double)instruction->counts[COUNT_LANES_ON] *
-                                      opcode_access_bytes(instruction->code) / SECTOR_BYTES));
     if (work->kind == OP_GLOBAL_ATOMIC || work->kind == OP_SHARED_ATOMIC)
         return;
+
+    const int64_t *counts = instruction->counts;
+    double bytes = (double)counts[COUNT_LANES_ON] * opcode_access_bytes(instruction->code);
+    struct work packed = work_scaled(*work, factor);
+    packed.sectors = fmin(work->sectors, fmax(packed.sectors, bytes / SECTOR_BYTES));
+    packed.wavefronts += (1 - factor) * (work->wavefronts - (double)counts[COUNT_SHARED_IDEAL]);
+    if (counts[COUNT_REQUESTS])
+        packed.runs = work->runs - (1 - factor) * (double)counts[COUNT_REQUESTS];
     fix_replace(fix, instruction, packed);
 }
 
@@ -56,8 +59,8 @@ struct diagnosis find_divergence(const struct inquiry *inquiry) {
         return diagnosis;
 
     double lanes = working_lanes(fix.at);
-    diagnosis.problem = xasprintf("Only %.3g of a warp's %.0f threads are at work, on average: the "
-                                  "rest took another branch, or have left the loop.",
+    diagnosis.problem = xasprintf("A warp works with only %.3g of its %.0f threads, on average: "
+                                  "the rest took another branch, or have left the loop.",
                                   lanes, full);
     diagnosis.fix = xstrdup(lanes < 1.5 ? "Give every thread of the warp a part of that work."
                                         : "Sort or deal out the work so that the threads of a warp "
@@ -140,8 +143,8 @@ static void describe_tail(const struct evidence *evidence, struct diagnosis *dia
     int64_t blocks = (int64_t)volume(evidence->shape.grid), sms = evidence->peaks.sms;
     int64_t wave = evidence_waves(evidence) > 1 ? sms * evidence->occupancy.blocks : sms;
     diagnosis->cause = SLOW_TAIL;
-    diagnosis->problem = xasprintf("Its %s blocks go to the SMs %s at a time, so most of the GPU "
-                                   "idles while the last %s run.",
+    diagnosis->problem = xasprintf("Its %s blocks go to the SMs %s at a time, which leaves only %s "
+                                   "for the last round, so most of the GPU idles at the end.",
                                    format_count(blocks).text, format_count(wave).text,
                                    format_count(blocks % wave).text);
     diagnosis->fix = xasprintf("Split the work among a multiple of %s blocks, or among many more "

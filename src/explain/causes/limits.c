@@ -1,14 +1,18 @@
 // What limits a kernel that has no plain fault: a resource that is nearly full, or else what its
 // warps wait for.
 #include "base/containers.h"
+#include "base/string_builder.h"
 #include "base/text.h"
 #include "explain/causes/rule.h"
+#include "explain/roofline.h"
 #include "explain/stalls.h"
 
 #include <math.h>
 
 // A resource, or a latency, may be the limit from this share of the time on.
 static const double BUSY = 0.5;
+// Below this, more loads under way still fill DRAM better.
+static const double FULL_DRAM = 0.78;
 // What the advice is taken to achieve: each load serves this many uses, or overlaps this many.
 enum { REUSE = 8, IN_FLIGHT = 8 };
 
@@ -76,6 +80,12 @@ static struct diagnosis l2_limit(const struct inquiry *inquiry, enum resource re
     return diagnosis;
 }
 
+static void overlap_load(struct trial_fix *fix, const struct instruction *load) {
+    struct work work = *model_work(fix->inquiry->model, load);
+    work.waiting /= IN_FLIGHT;
+    fix_replace(fix, load, work);
+}
+
 static struct diagnosis l1_limit(const struct inquiry *inquiry) {
     double busy_ns[OPCODE_KINDS] = {0};
     FOR_EACH (instruction, inquiry->evidence->instructions)
@@ -89,15 +99,10 @@ static struct diagnosis l1_limit(const struct inquiry *inquiry) {
 
     struct trial_fix fix = fix_begin(inquiry);
     FOR_EACH (instruction, inquiry->evidence->instructions) {
-        enum opcode_kind kind = instruction->kind;
-        if (combines ? kind != OP_GLOBAL_LOAD : is_access(kind))
+        if (combines && instruction->kind == OP_GLOBAL_LOAD)
+            overlap_load(&fix, instruction);
+        else if (combines || is_access(instruction->kind))
             fix_scale(&fix, instruction, 1.0 / REUSE);
-        else if (combines)
-            fix_replace(&fix, instruction, ({
-                struct work w = *model_work(inquiry->model, instruction);
-                w.waiting /= 4;
-                w;
-            }));
     }
     fix.scenario.total.bytes = inquiry->model->now.total.bytes;
     if (combines)
@@ -142,13 +147,9 @@ static const char *latency_fix(const struct inquiry *inquiry, const struct instr
 
 static struct diagnosis latency_limit(const struct inquiry *inquiry, double share) {
     struct trial_fix fix = fix_begin(inquiry);
-    FOR_EACH (instruction, inquiry->evidence->instructions) {
-        struct work work = *model_work(inquiry->model, instruction);
-        if (work.kind != OP_GLOBAL_LOAD)
-            continue;
-        work.waiting /= IN_FLIGHT;
-        fix_replace(&fix, instruction, work);
-    }
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (instruction->kind == OP_GLOBAL_LOAD)
+            overlap_load(&fix, instruction);
     fix.scenario.unexplained_ns *= 1 - share * (1 - 1.0 / IN_FLIGHT);
 
     struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_MEMORY_LATENCY);
@@ -257,17 +258,33 @@ static struct diagnosis special_limit(const struct inquiry *inquiry, enum resour
     return diagnosis;
 }
 
+// Hopper's tensor cores reach their peak only with its own instructions.
+static const char *tensor_fix(const struct inquiry *inquiry) {
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (inquiry->evidence->architecture == 90 && opcode_is_warp_product(instruction->code))
+            return "On this GPU, wgmma (as in CUTLASS and cuBLAS) is over half as fast again as "
+                   "wmma or mma.";
+    return "To go much faster, do fewer operations, or use a lower precision.";
+}
+
 static struct diagnosis arithmetic_limit(const struct inquiry *inquiry, enum resource resource,
                                          enum slow_cause cause) {
+    const char *unit = resource == RESOURCE_ISSUE ? "schedulers" : "arithmetic units";
+    AUTO_ARRAY struct roof *roofs = roofline_list(inquiry->evidence);
+    AUTO_STRING struct string_builder problem = {0};
+    string_add(&problem, "Arithmetic keeps the %s %.0f%% busy",
+               resource == RESOURCE_TENSOR ? "tensor cores" : unit, percent_of(inquiry, resource));
+    if (roofs && roofs->peak_flop_per_s > 0)
+        string_add(&problem, ", at %s in %s, of %s possible",
+                   format_rate(roofs->flop_per_s, "FLOP/s").text, roofs->precision,
+                   format_rate(roofs->peak_flop_per_s, "FLOP/s").text);
+    string_add(&problem, ".");
+
     struct diagnosis diagnosis = without_fix(inquiry, cause);
-    diagnosis.problem =
-        xasprintf("%s limit%s it, at %.0f%% of the peak.",
-                  cause == SLOW_TENSOR         ? "The tensor cores"
-                  : resource == RESOURCE_ISSUE ? "The rate at which instructions start"
-                                               : "Arithmetic",
-                  cause == SLOW_TENSOR ? "" : "s", percent_of(inquiry, resource));
-    diagnosis.fix = xasprintf("To go much faster, do fewer operations, or use a lower precision%s.",
-                              cause == SLOW_TENSOR ? "" : " or the tensor cores");
+    diagnosis.problem = string_take(&problem);
+    diagnosis.fix = xstrdup(cause == SLOW_TENSOR ? tensor_fix(inquiry)
+                                                 : "To go much faster, do fewer operations, or use "
+                                                   "a lower precision or the tensor cores.");
     return diagnosis;
 }
 
@@ -345,7 +362,9 @@ struct diagnosis find_limit(const struct inquiry *inquiry) {
     enum resource busiest = model_busiest(model);
     double use = model_use(model, busiest), memory_share = share_waiting_for_memory(inquiry);
     double latency = model_latency_share(model);
-    if (use >= FULL_USE)
+    if (inquiry_runs(inquiry, OP_TENSOR) && !inquiry->evidence->values && use < 0.9)
+        return (struct diagnosis){0}; // only counters show how busy the tensor cores are
+    if (use >= (busiest == RESOURCE_DRAM ? FULL_DRAM : FULL_USE))
         return resource_limit(inquiry, busiest);
     if (memory_share > 0.5 && (model->samples || latency > BUSY))
         return latency_limit(inquiry, memory_share * (1 - model->now.at_barriers));

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { SECTORS_A_LINE = 4, MAX_OTHER_LINES = 4 };
+enum { MAX_OTHER_LINES = 4 };
 
 // Atomics have a rule of their own.
 static struct excess_traffic excess_of(const struct instruction *instruction,
@@ -95,8 +95,8 @@ static const char *coalescing_fix(const struct instruction *access) {
                "a thread's elements as one vector (float4), or let neighbouring threads take "
                "neighbouring elements.";
     return "Each thread is in a row of its own. Let threadIdx.x run along a row, by swapping the "
-           "indices or giving each row a warp. If another access needs the present order, pass the "
-           "data through a tile in shared memory.";
+           "indices or giving each row a warp. If another access needs the present order, or the "
+           "indices are data, go through a tile in shared memory.";
 }
 
 struct diagnosis find_uncoalesced(const struct inquiry *inquiry) {
