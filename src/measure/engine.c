@@ -6,11 +6,10 @@
 #include "base/util.h"
 #include "gpu/nvml.h"
 #include "measure/clocks.h"
+#include "measure/overhead.h"
 #include "measure/sustain.h"
 
 #include <math.h>
-
-enum { MIN_EMPTY_SAMPLES = 12, MAX_EMPTY_SAMPLES = 96 };
 
 static const struct series_goal FINE = {
     .min_samples = 20,
@@ -33,11 +32,10 @@ static const double STEP_GOAL_SHARE = 1.5;
 static const double LOSING_RATIO = 1.05;
 // How often NVML is asked whether the GPU is throttled.
 static const int64_t THROTTLE_PERIOD_NS = 10 * MILLISECOND_NS;
-// An empty kernel's sample takes this long only if it had to wait out another process's turn.
-static const int64_t DELAYED_NS = MILLISECOND_NS;
 
 struct engine {
     struct sampler sampler;
+    struct overhead overhead;
     void *nvml_device;
 };
 
@@ -50,8 +48,7 @@ struct measurement {
     size_t count;
     struct timed_case **order; // of this round: the cases, and NULL for the empty kernel
     unsigned short random[3];
-    struct series empty; // samples of an empty kernel, for the overhead
-    size_t delayed_empties;
+    size_t round;
     int64_t throttle_read_ns;
     bool throttle_known;
 };
@@ -73,8 +70,10 @@ int engine_open(struct engine **engine) {
 }
 
 void engine_close(struct engine *engine) {
-    if (engine)
-        sampler_destroy(&engine->sampler);
+    if (!engine)
+        return;
+    overhead_clear(&engine->overhead);
+    sampler_destroy(&engine->sampler);
     free(engine);
 }
 
@@ -85,22 +84,6 @@ struct sampler *engine_sampler(struct engine *engine) {
 int engine_flush(struct engine *engine, CUstream stream) {
     TRY(sampler_prepare_flush(&engine->sampler));
     return sampler_flush(&engine->sampler, stream);
-}
-
-static size_t max_empty_samples(const struct measurement *m) {
-    return MAX_EMPTY_SAMPLES + 2 * m->goal.step_samples;
-}
-
-static int sample_empty(struct measurement *m) {
-    struct sample_result result;
-    int64_t begin_ns = now_ns();
-    TRY(timed_case_sample_empty(&m->setup, m->empty.count, &result));
-    int64_t wall_ns = now_ns() - begin_ns;
-
-    m->empty.spent_ns += wall_ns;
-    if (wall_ns > DELAYED_NS)
-        m->delayed_empties++;
-    return series_add(&m->empty, result.ns);
 }
 
 // With a fixed number of calls, the samples only decide how the last one is judged.
@@ -148,9 +131,10 @@ static void drop_losers(struct measurement *m) {
     struct timed_case *end = m->states + m->count;
 
     // The events' overhead is in every sample; an empty kernel's sample is a little more than that.
+    const struct series *empty = &m->engine->overhead.empty;
     double best_ns = INFINITY;
     if (m->options->to_beat_ns)
-        best_ns = m->options->to_beat_ns + m->empty.samples[m->empty.count - 1].ns;
+        best_ns = m->options->to_beat_ns + empty->samples[empty->count - 1].ns;
     for (struct timed_case *state = m->states; state < end; state++)
         if (state->series.checked && state->outcome != TIMING_REFUSED)
             best_ns = fmin(best_ns, state->series.estimate.high);
@@ -177,8 +161,8 @@ static int run_round(struct measurement *m, bool *finished) {
 
     for (size_t i = 0; i <= m->count; i++) {
         struct timed_case *state = m->order[i];
-        if (!state && m->empty.count < max_empty_samples(m))
-            TRY(sample_empty(m));
+        if (!state)
+            TRY(overhead_sample(&m->engine->overhead, &m->setup, &m->goal, m->round));
         if (!state || state->outcome)
             continue;
 
@@ -194,39 +178,14 @@ static int run_round(struct measurement *m, bool *finished) {
     return STATUS_OK;
 }
 
-// Whether the empty kernel's time is known as precisely as the shortest case's. Its count must be
-// even, so that as many samples are shifted as not.
-static bool overhead_known(struct measurement *m) {
-    if (m->empty.count < MIN_EMPTY_SAMPLES || m->empty.count % 2 ||
-        series_lacks_step_samples(&m->empty, &m->goal))
-        return false;
-
+// The overhead must be known as precisely as the shortest case's time.
+static double finest_tolerance_ns(const struct measurement *m) {
     double tolerance_ns = INFINITY;
     for (struct timed_case *state = m->states; state < m->states + m->count; state++)
         if (state->outcome == TIMING_SETTLED)
             tolerance_ns =
                 fmin(tolerance_ns, series_tolerance_ns(&m->goal, state->series.estimate.median));
-
-    struct estimate empty = series_estimate(&m->empty);
-    return m->empty.count >= max_empty_samples(m) || m->empty.spent_ns >= m->goal.budget_ns ||
-           empty.high - empty.low <= 2 * tolerance_ns;
-}
-
-// The overhead is what the events give an empty kernel beyond its own duration.
-static int calibrate(struct measurement *m, struct estimate *overhead, double *own_ns) {
-    while (!overhead_known(m))
-        TRY(sample_empty(m));
-
-    struct sampler *sampler = &m->engine->sampler;
-    TRY(sampler_time_empty(sampler, m->options->stream, own_ns));
-    *overhead = estimate_minus(series_estimate(&m->empty), *own_ns);
-
-    // The chain's own time is rounded to a step, and holds one overhead.
-    double chain_error_ns = (sampler->timer.step_ns + overhead->median) / EMPTY_CHAIN_LENGTH;
-    double error_ns = hypot(chain_error_ns, timer_error_ns(&sampler->timer));
-    overhead->low = overhead->median - hypot(overhead->median - overhead->low, error_ns);
-    overhead->high = overhead->median + hypot(overhead->high - overhead->median, error_ns);
-    return STATUS_OK;
+    return tolerance_ns;
 }
 
 static struct series_goal goal_of(const struct timing_options *options, size_t count,
@@ -259,38 +218,37 @@ static int prepare(struct measurement *m) {
     TRY(timer_measure(sampler, m->options->stream));
 
     m->goal = goal_of(m->options, m->count, sampler->timer.step_ns);
-    m->empty.step_ns = sampler->timer.step_ns;
     bool tries_streams = m->options->any_stream && sampler_can_join_streams(sampler);
     for (struct timed_case *state = m->states; state < m->states + m->count; state++) {
         state->series.step_ns = sampler->timer.step_ns;
         if (tries_streams)
             TRY(timed_case_try_streams(&m->setup, state));
     }
-    return STATUS_OK;
+    return overhead_begin(&m->engine->overhead, &m->setup, &m->goal);
 }
 
 static int measure(struct measurement *m) {
     struct sampler *sampler = &m->engine->sampler;
     TRY(prepare(m));
     double first_khz = sampler->gate.signals->clock_khz, last_khz;
-    for (bool finished = false; !finished;)
+    for (bool finished = false; !finished; m->round++)
         TRY(run_round(m, &finished));
-    TRY(clocks_read(sampler, m->options->stream, &last_khz));
 
     struct estimate overhead;
-    double empty_ns;
-    TRY(calibrate(m, &overhead, &empty_ns));
+    TRY(overhead_finish(&m->engine->overhead, &m->setup, &m->goal, finest_tolerance_ns(m),
+                        &overhead));
+    TRY(clocks_read(sampler, m->options->stream, &last_khz));
 
     for (struct timed_case *state = m->states; state < m->states + m->count; state++) {
         struct timing *timing = state->timing;
         timing->outcome = state->outcome;
         timing->ungated = state->gating == GATING_NONE;
-        timing->contended = m->delayed_empties > m->empty.count / 2;
+        timing->contended = overhead_saw_contention(&m->engine->overhead);
         if (state->outcome != TIMING_REFUSED)
             series_summarise(&state->series, overhead, timing);
         timing->drift_ns =
             fmax(timing->drift_ns, timing->median_ns * fabs(last_khz / first_khz - 1));
-        timing->idle = timing_known(timing) && timing->median_ns < empty_ns / 2;
+        timing->idle = timing_known(timing) && timing->median_ns < m->engine->overhead.own_ns / 2;
         if (!m->throttle_known)
             timing->throttled = -1;
     }
@@ -325,6 +283,5 @@ int engine_time(struct engine *engine, const struct timing_case *cases, size_t c
     int status = measure(&m);
     for (size_t i = 0; i < count; i++)
         series_clear(&states[i].series);
-    series_clear(&m.empty);
     return status;
 }

@@ -204,11 +204,9 @@ static int queue_sample(struct sampler *sampler, const struct timing_case *work,
 
     if (plan->all_streams)
         TRY(join_streams(sampler, plan->stream));
-    if (plan->padded) {
-        double pad_ns = timer_random_pad_ns(&sampler->timer, sampler->random);
-        TRY(launch_spin(sampler, plan->stream, pad_ns, sampler->can_overlap));
-        result->ns -= pad_ns;
-    }
+    if (plan->pad_ns)
+        TRY(launch_spin(sampler, plan->stream, plan->pad_ns, sampler->can_overlap));
+    result->ns -= plan->pad_ns;
     return CHECK_CU(cuEventRecord, sampler->end, plan->stream);
 }
 

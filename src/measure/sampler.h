@@ -32,10 +32,11 @@ struct sampler {
 struct sample_plan {
     CUstream stream;
     bool flush;
-    int64_t gate_ns;      // the longest that the gate waits for the host; 0 for no gate
-    int64_t limit_ns;     // the longest that the host waits for the GPU; 0 for no limit
-    bool padded, shifted; // see timer.h
-    bool all_streams;     // of the context are held by the gate, and waited for
+    int64_t gate_ns;  // the longest that the gate waits for the host; 0 for no gate
+    int64_t limit_ns; // the longest that the host waits for the GPU; 0 for no limit
+    double pad_ns;    // 0 for no pad
+    bool shifted;     // see timer.h
+    bool all_streams; // of the context are held by the gate, and waited for
     enum relay_job relay;
 };
 

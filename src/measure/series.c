@@ -35,8 +35,17 @@ int series_add(struct series *series, double ns) {
     return STATUS_OK;
 }
 
+void series_keep_last(struct series *series, size_t count) {
+    if (count < series->count) {
+        memmove(series->samples, series->samples + series->count - count,
+                count * sizeof *series->samples);
+        series->count = count;
+    }
+    series->spent_ns = 0;
+}
+
 // Leaves those samples sorted in the scratch space.
-static struct estimate estimate_range(struct series *series, size_t first, size_t end) {
+struct estimate series_estimate_range(struct series *series, size_t first, size_t end) {
     for (size_t i = first; i < end; i++)
         series->scratch[i - first] = series->samples[i].ns;
     statistics_sort(series->scratch, end - first);
@@ -50,7 +59,7 @@ static struct estimate estimate_range(struct series *series, size_t first, size_
 }
 
 struct estimate series_estimate(struct series *series) {
-    return estimate_range(series, series->warm_up_count, series->count);
+    return series_estimate_range(series, series->warm_up_count, series->count);
 }
 
 struct halves {
@@ -64,8 +73,8 @@ static bool estimate_halves(struct series *series, struct halves *halves) {
     if (halves->middle - series->warm_up_count < MIN_SAMPLES_IN_HALF)
         return false;
 
-    halves->older = estimate_range(series, series->warm_up_count, halves->middle);
-    halves->newer = estimate_range(series, halves->middle, series->count);
+    halves->older = series_estimate_range(series, series->warm_up_count, halves->middle);
+    halves->newer = series_estimate_range(series, halves->middle, series->count);
     return true;
 }
 
@@ -78,8 +87,7 @@ static bool drop_warm_up(struct series *series, double tolerance_ns) {
         return false;
 
     struct estimate older = halves.older, newer = halves.newer;
-    bool apart = older.low > newer.high || older.high < newer.low;
-    if (!apart || fabs(older.median - newer.median) <= tolerance_ns)
+    if (!estimates_apart(older, newer) || fabs(older.median - newer.median) <= tolerance_ns)
         return false;
 
     series->warm_up_count = halves.middle;

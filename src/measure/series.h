@@ -41,12 +41,17 @@ struct series {
 
 int series_add(struct series *series, double ns);
 
+// For a series without a warm-up. The time spent starts anew.
+void series_keep_last(struct series *series, size_t count);
+
 // Decides whether there are enough samples: TIMING_NONE while more are needed. Sets the older half
 // aside as warm-up whenever it disagrees with the newer.
 enum timing_outcome series_decide(struct series *series, const struct series_goal *goal);
 
 // Of the samples after the warm-up, of which there must be at least one.
 struct estimate series_estimate(struct series *series);
+// Of the samples from `first` up to `end`.
+struct estimate series_estimate_range(struct series *series, size_t first, size_t end);
 
 // Whether a coarse timer calls for more samples.
 bool series_lacks_step_samples(const struct series *series, const struct series_goal *goal);

@@ -1,6 +1,7 @@
 // Medians and their intervals, which need no assumption about how the samples are distributed.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct estimate {
@@ -24,4 +25,8 @@ static inline struct estimate estimate_minus(struct estimate estimate, double am
     return (struct estimate){.median = estimate.median - amount,
                              .low = estimate.low - amount,
                              .high = estimate.high - amount};
+}
+
+static inline bool estimates_apart(struct estimate a, struct estimate b) {
+    return a.low > b.high || a.high < b.low;
 }

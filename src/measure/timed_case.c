@@ -20,13 +20,13 @@ static bool can_relay(const struct timing_setup *setup) {
 
 struct sample_plan timed_case_plan(const struct timing_setup *setup, const struct timed_case *timed,
                                    size_t taken) {
-    bool pads_fail = setup->sampler->timer.pads_fail;
+    const struct timer *timer = &setup->sampler->timer;
     struct sample_plan plan = {.stream = setup->options->stream,
                                .flush = setup->options->cache == CACHE_COLD,
                                .gate_ns = GATE_SLACK_NS,
                                .limit_ns = setup->options->limit_ns,
-                               .padded = !pads_fail,
-                               .shifted = pads_fail && taken % 2 == 1,
+                               .pad_ns = timer->pads_fail ? 0 : timer_pad_ns(timer, taken),
+                               .shifted = timer->pads_fail && taken % 2 == 1,
                                .all_streams = setup->all_streams};
     if (!timed)
         return plan;
@@ -41,11 +41,21 @@ struct sample_plan timed_case_plan(const struct timing_setup *setup, const struc
     return plan;
 }
 
+static int launch_reference(CUstream stream, void *argument) {
+    const struct timing_setup *setup = argument;
+    TRY(sampler_spin(setup->sampler, stream, REFERENCE_SPIN_NS));
+    if (setup->options->ends_with_event)
+        TRY_CU(cuEventRecord, setup->sampler->joined, stream);
+    return STATUS_OK;
+}
+
 int timed_case_sample_empty(const struct timing_setup *setup, size_t taken,
                             struct sample_result *result) {
-    struct timing_case empty = {.launch = sampler_launch_empty, .argument = setup->sampler};
+    struct timing_case empty = {.launch = launch_reference, .argument = (void *)setup};
     struct sample_plan plan = timed_case_plan(setup, NULL, taken);
-    return sampler_take(setup->sampler, &empty, &plan, result);
+    TRY(sampler_take(setup->sampler, &empty, &plan, result));
+    result->ns -= REFERENCE_SPIN_NS;
+    return STATUS_OK;
 }
 
 bool timed_case_is_spent(const struct timing_setup *setup, const struct timed_case *timed) {
@@ -111,16 +121,16 @@ static int try_once(struct timing_setup *setup, struct timed_case *timed,
 }
 
 // Waiting for all streams makes samples slower to take and less exact, so it is kept for work that
-// needs it. A false alarm costs no more than that, and a second look rules out most.
+// needs it. A false alarm costs no more than that, and further looks rule out most.
 int timed_case_try_streams(struct timing_setup *setup, struct timed_case *timed) {
-    enum { LOOKS = 2 };
+    int looks = setup->options->calls ? 2 : 5;
     const double slack_ns = 400, slack_share = 0.005;
     struct stream_trial all = {INFINITY, INFINITY}, one = all;
     bool needed_before = setup->all_streams, needed = true;
 
     setup->all_streams = true;
     TRY(prime(setup, timed));
-    for (int look = 0; look < LOOKS && (needed || setup->options->calls); look++) {
+    for (int look = 0; look < looks && (needed || setup->options->calls); look++) {
         setup->all_streams = true;
         TRY(try_once(setup, timed, &all));
         setup->all_streams = false;

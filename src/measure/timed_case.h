@@ -36,6 +36,7 @@ struct timed_case {
 struct sample_plan timed_case_plan(const struct timing_setup *setup, const struct timed_case *timed,
                                    size_t taken);
 
+// What an empty kernel would read: a short spin is timed, and its length taken off.
 int timed_case_sample_empty(const struct timing_setup *setup, size_t taken,
                             struct sample_result *result);
 

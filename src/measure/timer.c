@@ -9,7 +9,7 @@
 #include <math.h>
 #include <pthread.h>
 
-enum { RAMP_SAMPLES = 40, PAIRS = 48 };
+enum { RAMP_SAMPLES = 40, PAD_TESTS = 32 };
 
 // The ramp covers two steps of the coarsest timer that is allowed for.
 static const double RAMP_NS = 8192;
@@ -31,15 +31,18 @@ struct timer timer_of(CUdevice device) {
 }
 
 // One even draw would have to span exactly whole steps, and the step is known only roughly. The sum
-// of two leaves less than a hundredth of a step, whatever they span.
-double timer_random_pad_ns(const struct timer *timer, unsigned short random[3]) {
-    const double steps_each = 2;
-    return steps_each * timer->step_ns * (erand48(random) + erand48(random));
+// of two leaves less than a hundredth of a step, whatever they span. The draws come from the R2
+// sequence, which fills a square more evenly than random points do.
+double timer_pad_ns(const struct timer *timer, size_t taken) {
+    const double steps_each = 2, plastic = 1.324717957244746;
+    double count = (double)taken + 0.5;
+    return steps_each * timer->step_ns *
+           (fmod(count / plastic, 1) + fmod(count / (plastic * plastic), 1));
 }
 
 // What a shift achieves has been measured only on a fine timer.
 double timer_error_ns(const struct timer *timer) {
-    const double fine_step_ns = 512, shifted_share = 0.125;
+    const double fine_step_ns = 512, shifted_share = 0.5;
     if (!timer->pads_fail)
         return 0;
     return timer->step_ns < fine_step_ns ? shifted_share * timer->step_ns : timer->step_ns;
@@ -91,22 +94,28 @@ static int measure_step(struct spins *spins, double *step_ns) {
     return STATUS_OK;
 }
 
-// If pads work, two spins that are half a step apart have the same excess. If not, they read alike
-// or a whole step apart.
+static bool differ(double *differences_ns, double step_ns) {
+    struct estimate difference = estimate_stepped_median(differences_ns, PAD_TESTS, step_ns);
+    return (difference.low > 0 || difference.high < 0) && fabs(difference.median) > step_ns / 3;
+}
+
+// If pads work, spins of all lengths have the same excess. If not, two that are half a step apart
+// read alike or a whole step apart, or a very short one reads too long.
 static int test_pads(struct spins *spins, struct timer *timer) {
-    double differences_ns[PAIRS];
-    spins->plan.padded = true;
-    for (int i = 0; i < PAIRS; i++) {
-        double shorter_ns, longer_ns;
+    double longer_ns[PAD_TESTS], shortest_ns[PAD_TESTS];
+    for (int i = 0; i < PAD_TESTS; i++) {
+        double reference_ns;
         if (is_late(spins))
             return STATUS_OK;
-        TRY(sample_excess(spins, 0, &shorter_ns));
-        TRY(sample_excess(spins, timer->step_ns / 2, &longer_ns));
-        differences_ns[i] = longer_ns - shorter_ns;
+        spins->plan.pad_ns = timer_pad_ns(timer, i);
+        TRY(sample_excess(spins, REFERENCE_SPIN_NS, &reference_ns));
+        TRY(sample_excess(spins, REFERENCE_SPIN_NS + timer->step_ns / 2, &longer_ns[i]));
+        TRY(sample_excess(spins, 0, &shortest_ns[i]));
+        longer_ns[i] -= reference_ns;
+        shortest_ns[i] -= reference_ns;
     }
 
-    struct estimate difference = estimate_stepped_median(differences_ns, PAIRS, timer->step_ns);
-    timer->pads_fail = fabs(difference.median) > timer->step_ns / 4;
+    timer->pads_fail = differ(longer_ns, timer->step_ns) || differ(shortest_ns, timer->step_ns);
     timer->measured = true;
     return STATUS_OK;
 }
@@ -117,7 +126,7 @@ int timer_measure(struct sampler *sampler, CUstream stream) {
         return STATUS_OK;
 
     // The first launch loads the kernel, which a gate would block.
-    struct spins spins = {.sampler = sampler, .plan = {.stream = stream, .padded = true}};
+    struct spins spins = {.sampler = sampler, .plan = {.stream = stream, .pad_ns = 1}};
     double unused_ns;
     TRY(sample_excess(&spins, 0, &unused_ns));
 

@@ -1,7 +1,7 @@
 // Times between events move in steps, and a step may begin when the work does. Then every sample is
 // rounded the same way, and no number of them gets closer.
 //
-// So a pad follows the work: a kernel that spins for a random time, which is taken off the sample
+// So a pad follows the work: a kernel that spins for a varying time, which is taken off the sample
 // again. The end then falls anywhere within a step, and the roundings average out. This is known as
 // dithering. Where the GPU allows it, the pad is launched to overlap the work and waits for its end
 // on the GPU, so that the pad's start is not rounded to a step itself.
@@ -13,6 +13,10 @@
 #include "gpu/driver.h"
 
 #include <stdbool.h>
+
+// A pad may not be ready yet when very short work ends, as under the Sanitizer library. So the
+// overhead is measured with work that lasts this long.
+enum { REFERENCE_SPIN_NS = 2000 };
 
 struct timer {
     double step_ns;
@@ -32,4 +36,5 @@ struct sampler;
 // Measures the sampler's timer, unless that has been done. The SMs' clock must be known.
 int timer_measure(struct sampler *sampler, CUstream stream);
 
-double timer_random_pad_ns(const struct timer *timer, unsigned short random[3]);
+// For the sample that follows `taken` others of the same work. It is never 0.
+double timer_pad_ns(const struct timer *timer, size_t taken);

@@ -66,6 +66,31 @@ TEST(overhead_restoring_and_idle_clocks_are_not_in_the_time) {
     assert_int_equal(timings[0].throttled, -1);
 }
 
+// The wall time of one cold measurement, which must be right.
+static int64_t measure_cold(struct engine *engine) {
+    struct work work = {.ns = 1000};
+    struct timing_case one = {.launch = launch, .argument = &work};
+    int64_t begin_ns = now_ns();
+    assert_int_equal(engine_time(engine, &one, 1, &(struct timing_options){0}, timings), 0);
+    assert_in_range(timings->median_ns, 980, 1020);
+    return now_ns() - begin_ns;
+}
+
+TEST(the_next_measurement_takes_over_the_overhead_unless_it_has_changed) {
+    struct engine *engine;
+    new_gpu((struct model){.jitter_ns = 10});
+    assert_int_equal(engine_open(&engine), 0);
+    measure_cold(engine);
+
+    int64_t soon_after_ns = measure_cold(engine);
+    pass_time(2 * SECOND_NS);
+    assert_true(soon_after_ns < measure_cold(engine) * 3 / 4);
+
+    gpu.slower_event_ns = 500;
+    measure_cold(engine);
+    engine_close(engine);
+}
+
 TEST(hot_cases_find_their_own_data_in_the_cache) {
     struct work pair[] = {{.ns = 1000, .miss_ns = 500}, {.ns = 2000, .miss_ns = 500}};
     assert_int_equal(time_pair(pair, (struct timing_options){.cache = CACHE_HOT}), 0);
@@ -222,6 +247,7 @@ TEST(blocking_launches_are_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overhead_restoring_and_idle_clocks_are_not_in_the_time),
+        cmocka_unit_test(the_next_measurement_takes_over_the_overhead_unless_it_has_changed),
         cmocka_unit_test(hot_cases_find_their_own_data_in_the_cache),
         cmocka_unit_test(a_refusal_costs_one_case_and_synchronising_costs_the_gate),
         cmocka_unit_test(a_race_drops_clear_losers_only),

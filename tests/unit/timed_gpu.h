@@ -36,6 +36,7 @@ static struct model {
     // Set by the test.
     double step_ns, jitter_ns;
     enum rounding rounding;
+    double slower_event_ns;
     double hot_after_ns; // of work, after which the clock drops by a fifth; 0 for never
 
     _Atomic int64_t host_ns;
@@ -99,7 +100,7 @@ static bool perform(const struct operation *operation) {
         gpu.busy_ns += operation->ns;
         break;
     case RECORD:
-        ns += EVENT_NS;
+        ns += EVENT_NS + gpu.slower_event_ns;
         *operation->event = next_tick(ns);
         if (gpu.rounding != ROUND_FREE)
             ns = *operation->event;

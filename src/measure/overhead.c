@@ -1,0 +1,136 @@
+#include "measure/overhead.h"
+
+#include "base/util.h"
+
+#include <math.h>
+
+enum { MIN_SAMPLES = 12, MAX_SAMPLES = 96, MIN_NEW_SAMPLES = 4 };
+// While there are samples from earlier measurements, only one round in this many adds another.
+enum { SPARSE_ROUNDS = 8 };
+
+// An empty kernel's sample takes this long only if it had to wait out another process's turn.
+static const int64_t DELAYED_NS = MILLISECOND_NS;
+// Samples are taken over within this time, and if the clock has moved by no more than this share.
+static const int64_t KEEP_NS = SECOND_NS;
+static const double SAME_CLOCK_SHARE = 0.01;
+
+static size_t max_samples(const struct series_goal *goal) {
+    return MAX_SAMPLES + 2 * goal->step_samples;
+}
+
+static size_t new_samples(const struct overhead *overhead) {
+    return overhead->empty.count - overhead->taken_over;
+}
+
+// The least of all readings at one clock, since caches full of changed lines can only add to it.
+static int time_empty(struct overhead *overhead, const struct timing_setup *setup) {
+    double ns;
+    TRY(sampler_time_empty(setup->sampler, setup->options->stream, &ns));
+    overhead->own_ns = overhead->own_ns ? fmin(overhead->own_ns, ns) : ns;
+    return STATUS_OK;
+}
+
+int overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
+                   const struct series_goal *goal) {
+    double clock_khz = setup->sampler->gate.signals->clock_khz;
+    bool recent = now_ns() < overhead->good_until_ns &&
+                  fabs(overhead->clock_khz / clock_khz - 1) <= SAME_CLOCK_SHARE;
+    if (!recent)
+        overhead_clear(overhead);
+
+    const struct timing_options *options = setup->options;
+    bool alike = options->cache == CACHE_COLD && overhead->cache == CACHE_COLD &&
+                 overhead->stream == options->stream &&
+                 overhead->all_streams == setup->all_streams &&
+                 overhead->ends_with_event == options->ends_with_event;
+    // An even count holds as many shifted samples as others.
+    series_keep_last(&overhead->empty, alike ? 2 * (max_samples(goal) / 3) : 0);
+    overhead->empty.step_ns = setup->sampler->timer.step_ns;
+    overhead->taken_over = overhead->empty.count;
+    overhead->delayed = 0;
+
+    overhead->cache = options->cache;
+    overhead->stream = options->stream;
+    overhead->all_streams = setup->all_streams;
+    overhead->ends_with_event = options->ends_with_event;
+    overhead->clock_khz = clock_khz;
+    overhead->good_until_ns = 0;
+    return overhead->taken_over ? STATUS_OK : time_empty(overhead, setup);
+}
+
+// Something that gpulap cannot see may have changed the overhead, such as a profiler that started.
+static void drop_outdated(struct overhead *overhead) {
+    struct series *empty = &overhead->empty;
+    if (!overhead->taken_over || new_samples(overhead) < MIN_NEW_SAMPLES ||
+        !estimates_apart(series_estimate_range(empty, 0, overhead->taken_over),
+                         series_estimate_range(empty, overhead->taken_over, empty->count)))
+        return;
+
+    series_keep_last(empty, new_samples(overhead));
+    overhead->taken_over = 0;
+}
+
+static int take_sample(struct overhead *overhead, const struct timing_setup *setup) {
+    struct sample_result result;
+    int64_t begin_ns = now_ns();
+    TRY(timed_case_sample_empty(setup, overhead->taken++, &result));
+    int64_t wall_ns = now_ns() - begin_ns;
+
+    overhead->empty.spent_ns += wall_ns;
+    if (wall_ns > DELAYED_NS)
+        overhead->delayed++;
+    TRY(series_add(&overhead->empty, result.ns));
+    drop_outdated(overhead);
+    return STATUS_OK;
+}
+
+int overhead_sample(struct overhead *overhead, const struct timing_setup *setup,
+                    const struct series_goal *goal, size_t round) {
+    size_t count = overhead->empty.count;
+    bool due = count <= round || round < MIN_NEW_SAMPLES || round % SPARSE_ROUNDS == 0;
+    if (!due || count >= max_samples(goal))
+        return STATUS_OK;
+    return take_sample(overhead, setup);
+}
+
+// The count must be even, so that as many samples are shifted as not.
+static bool is_known(struct series *empty, const struct series_goal *goal, double tolerance_ns) {
+    if (empty->count < MIN_SAMPLES || empty->count % 2 || series_lacks_step_samples(empty, goal))
+        return false;
+
+    struct estimate estimate = series_estimate(empty);
+    return empty->count >= max_samples(goal) || empty->spent_ns >= goal->budget_ns ||
+           estimate.high - estimate.low <= 2 * tolerance_ns;
+}
+
+int overhead_finish(struct overhead *overhead, const struct timing_setup *setup,
+                    const struct series_goal *goal, double tolerance_ns,
+                    struct estimate *estimate) {
+    while (new_samples(overhead) < MIN_NEW_SAMPLES ||
+           !is_known(&overhead->empty, goal, tolerance_ns))
+        TRY(take_sample(overhead, setup));
+
+    struct sampler *sampler = setup->sampler;
+    struct estimate found = estimate_minus(series_estimate(&overhead->empty), overhead->own_ns);
+
+    // The chain's own time is rounded to a step, and holds one overhead.
+    double chain_error_ns = (sampler->timer.step_ns + found.median) / EMPTY_CHAIN_LENGTH;
+    double error_ns = hypot(chain_error_ns, timer_error_ns(&sampler->timer));
+    *estimate =
+        (struct estimate){.median = found.median,
+                          .low = found.median - hypot(found.median - found.low, error_ns),
+                          .high = found.median + hypot(found.high - found.median, error_ns)};
+
+    if (!overhead->delayed)
+        overhead->good_until_ns = now_ns() + KEEP_NS;
+    return STATUS_OK;
+}
+
+bool overhead_saw_contention(const struct overhead *overhead) {
+    return overhead->delayed > new_samples(overhead) / 2;
+}
+
+void overhead_clear(struct overhead *overhead) {
+    series_clear(&overhead->empty);
+    *overhead = (struct overhead){0};
+}
