@@ -85,6 +85,10 @@ struct gpulap_options {
      * unless that is NULL. Power needs a second or more. */
     double sustain_s;
     struct gpulap_sustained *sustained;
+    /* If not 0, only `stream` is timed, and not the work that other streams get meanwhile. */
+    int one_stream;
+    /* If not 0, the work ends by recording an event, whose microsecond is then not counted. */
+    int ends_with_event;
 };
 
 struct gpulap_case {

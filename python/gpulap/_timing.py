@@ -5,13 +5,13 @@ from __future__ import annotations
 import ctypes
 import math
 import os
-import sys
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
+from gpulap._frameworks import current_stream, jax_stream
 from gpulap._library import (
     CCase,
     COptions,
@@ -101,25 +101,6 @@ def _timing(name: str, cache: Cache, found: CTiming, loop: CSustained) -> Timing
     )
 
 
-def _current_stream() -> int:
-    """The stream that the frameworks in use launch on. None is imported for this."""
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    stream = 0
-    if torch and torch.cuda.is_initialized():
-        stream = torch.cuda.current_stream().cuda_stream
-    if cupy and not stream:
-        stream = cupy.cuda.get_current_stream().ptr
-    return int(stream)
-
-
-def _comes_from_jax(result: object) -> bool:
-    if isinstance(result, dict):
-        result = list(result.values())
-    if isinstance(result, (list, tuple)):
-        return any(map(_comes_from_jax, result))
-    return type(result).__module__.split(".")[0] in ("jax", "jaxlib")
-
-
 def _callback(function: Function | None, raised: list[BaseException]) -> Any:
     """A C callback that keeps exceptions, which ctypes would print and drop.
 
@@ -197,11 +178,18 @@ class Session:
             raise ValueError(f"calls must be {_MIN_CALLS} at least, since the first are not timed")
 
         # A first call compiles what it needs, and makes its GPU the current one.
-        uses_jax = []
+        jax_streams = set()
         for function in functions.values():
             if restore:
                 restore()
-            uses_jax.append(_comes_from_jax(function()))
+            jax_streams.add(jax_stream(function()))
+
+        # JAX ends its work with an event, for a slow callback that waits on another stream.
+        of_jax = jax_streams.pop() if len(jax_streams) == 1 else None
+        if len(jax_streams) > 1:
+            raise Error("JAX's functions cannot take turns with others; time them apart")
+        if stream is None:
+            stream = of_jax or current_stream()
 
         raised: list[BaseException] = []
         cases = (CCase * len(functions))()
@@ -212,12 +200,14 @@ class Session:
         options = COptions(
             size=ctypes.sizeof(COptions),
             cache=_CACHES.index(cache),
-            stream=_current_stream() if stream is None else stream,
+            stream=stream,
             precision=precision,
             budget_s=budget_s,
             calls=calls and calls - 1,
             sustain_s=sustain_s,
             sustained=loops,
+            one_stream=of_jax is not None,
+            ends_with_event=of_jax is not None,
         )
 
         found = (CTiming * len(cases))()
@@ -228,12 +218,6 @@ class Session:
             raise raised[0]
         check(status)
 
-        # JAX follows its work with a callback on the host, which would add tens of microseconds.
-        if any(uses and not found[i].ungated for i, uses in enumerate(uses_jax)):
-            raise Error(
-                "JAX's work cannot be told from its callbacks on the host; use `gpulap trace`, or "
-                "add block_until_ready() for a time that includes the host's"
-            )
         return [_timing(name, cache, found[i], loops[i]) for i, name in enumerate(functions)]
 
     def bench(self, function: Function, name: str | None = None, **options: Any) -> Timing:

@@ -50,13 +50,6 @@ timing = gpulap.bench(launch, sustain_s=0.02)
 assert abs(timing.sustained_ns - 6000) < 10 and timing.host_ns > 0 and not timing.watts
 assert [uses for _, uses in gpulap._timing._Borrower._lasting.values()] == [2]
 
-Array = type("Array", (), {"__module__": "jaxlib._jax"})
-try:
-    gpulap.bench(lambda: (launch(), {"logits": Array()}))
-    raise AssertionError("JAX's work was timed")
-except gpulap.Error as error:
-    assert "block_until_ready" in str(error)
-
 with warnings.catch_warnings(record=True) as warned:
     gpulap.do_bench(lambda: [launch(), driver.cuStreamSynchronize(None)])
 assert "host's time is included" in str(warned[0].message)

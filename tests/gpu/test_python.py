@@ -68,10 +68,20 @@ with gpulap.Session() as session, cupy.cuda.Stream(non_blocking=True):
 assert row["kernel"] == "copy" and abs(row["median_ns"] - timing.median_ns) < 1
 """
 
+JAX = """
+import os
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+import gpulap, jax
+double = jax.jit(lambda x: 2 * x)
+few, many = jax.numpy.ones(1024), jax.numpy.ones(1 << 26)
+small, large = gpulap.bench_all({"small": lambda: double(few), "large": lambda: [double(many)]})
+assert not small.ungated and small.median_ns < 10_000, small
+assert not large.ungated and large.median_ns > 10 * small.median_ns, large
+"""
+SCRIPTS = {"triton": TORCH, "cupy": CUPY, "jax": JAX}
 
-@pytest.mark.parametrize(
-    ("needs", "script"), [("triton", TORCH), ("cupy", CUPY)], ids=["torch", "cupy"]
-)
+
+@pytest.mark.parametrize(("needs", "script"), SCRIPTS.items(), ids=SCRIPTS)
 def test_framework(tmp_path, needs, script):
     if not importlib.util.find_spec(needs):
         pytest.skip(f"needs {needs}")

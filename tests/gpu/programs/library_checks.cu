@@ -85,6 +85,10 @@ static void other_streams() {
     assert(!gpulap_bench(lap, "both", both, &timing) && about(timing.median_ns, 100e3));
     auto aside = [=](cudaStream_t) { usleep(1000), wait_100us(side); };
     assert(!gpulap_bench(lap, "aside", aside, &timing) && about(timing.median_ns, 100e3));
+
+    gpulap_options options = {sizeof options};
+    options.one_stream = 1;
+    assert(!gpulap_bench(lap, "one", both, &timing, &options) && timing.median_ns < 50e3);
 }
 
 template <bool Keep> __global__ void read_once(const float4 *in, float *out) {
