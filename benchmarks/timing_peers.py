@@ -1,24 +1,32 @@
 """gpulap.bench beside the timers of FlashInfer, Triton and Inductor, on PyTorch's own kernels.
 
-The reference is CUPTI's record of each kernel, from `gpulap trace`. Needs a GPU, PyTorch, Triton
-and CuPy. FlashInfer's timer is left out unless it and cupti-python are installed.
+The reference is CUPTI's record of each kernel, from torch.profiler. Where a kernel's buffers lie
+can change its time by some percent, so all of this runs in one process, on the same buffers.
+
+Needs a GPU, PyTorch, Triton and CuPy. FlashInfer's timer is left out unless it and cupti-python are
+installed.
 """
 
 import importlib.util
-import json
 import statistics
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from measuring import GPULAP, show, tables, with_wall_ms
+import cupy
+import torch
+from measuring import show, with_wall_ms
+from programs.stamped_kernels import Stamped, make_stamped
+from torch._inductor.runtime.benchmarking import benchmarker
+from torch.nn import functional
+from torch.profiler import ProfilerActivity, profile
+from triton.testing import do_bench, do_bench_cudagraph
+
+# isort: split
+import gpulap  # which `measuring` has put on the path
 
 CACHES = ("cold", "hot")
-TRACED_CALLS = 31
+TRACED_CALLS = 101
 # A traced call follows this kernel, which reads `count` lines of 16 bytes.
 SEPARATOR = """extern "C" __global__ void separator(const int4 *lines, int count, int *never) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -28,12 +36,11 @@ SEPARATOR = """extern "C" __global__ void separator(const int4 *lines, int count
 Work = Callable[[], object]
 # Each gives nanoseconds. Its name ends with the state of the cache.
 Timers = dict[str, Callable[[Work], float]]
+# By timer, for each kernel: nanoseconds, and the milliseconds that the answer took.
+Runs = dict[str, list[tuple[float, float]]]
 
 
 def make_kernels() -> dict[str, Work]:
-    import torch
-    from torch.nn import functional
-
     def random(*sides: int, dtype: Any = torch.float32) -> Any:
         return torch.randn(*sides, device="cuda", dtype=dtype)
 
@@ -58,10 +65,6 @@ def make_kernels() -> dict[str, Work]:
 
 
 def event_timers() -> Timers:
-    import gpulap
-    from torch._inductor.runtime.benchmarking import benchmarker
-    from triton.testing import do_bench, do_bench_cudagraph
-
     return {
         "gpulap.bench, cold": lambda f: gpulap.bench(f).median_ns,
         "gpulap.bench, hot": lambda f: gpulap.bench(f, cache="hot").median_ns,
@@ -72,6 +75,8 @@ def event_timers() -> Timers:
 
 
 def flashinfer_timers() -> Timers:
+    if not importlib.util.find_spec("flashinfer"):
+        return {}
     from flashinfer.testing.utils import bench_gpu_time_with_cupti
 
     def time(work: Work, cold: bool) -> float:
@@ -83,89 +88,80 @@ def flashinfer_timers() -> Timers:
     }
 
 
-def launch_for_trace(kernels: dict[str, Work]) -> None:
-    import cupy
-
+def traced_ns(work: Work, cache: str) -> float:
+    """The median of CUPTI's durations."""
     separator = cupy.RawKernel(SEPARATOR, "separator")
-    count = 2 * cupy.cuda.Device().attributes["L2CacheSize"] // 16
-    lines = cupy.zeros(4 * count, cupy.int32)
-    for cache in CACHES:
-        read = count if cache == "cold" else 0
-        for work in kernels.values():
-            for _ in range(TRACED_CALLS):
-                separator((read // 512 + 1,), (512,), (lines, cupy.int32(read), lines))
-                work()
-    cupy.cuda.Device().synchronize()
+    l2_lines = cupy.cuda.Device().attributes["L2CacheSize"] // 16
+    count = 2 * l2_lines if cache == "cold" else 0
+    lines = cupy.zeros(4 * count + 1, cupy.int32)
+    torch.cuda.synchronize()
+    with profile(activities=[ProfilerActivity.CUDA]) as recording:
+        for _ in range(TRACED_CALLS):
+            separator((count // 512 + 1,), (512,), (lines, cupy.int32(count), lines))
+            work()
+        torch.cuda.synchronize()
+
+    calls: list[float] = []
+    events = recording.profiler.kineto_results.events()
+    for event in sorted(events, key=lambda event: event.start_ns()):
+        if event.name() == "separator":
+            calls.append(0)
+        elif calls and event.device_type() == torch.autograd.DeviceType.CUDA:
+            calls[-1] += event.duration_ns()
+    return statistics.median(calls)
 
 
-def serve(role: str) -> None:
-    """Gets ready beside the other processes, and then measures when it is told to."""
-    kernels = make_kernels()
-    makers = {"events": event_timers, "flashinfer": flashinfer_timers}
-    timers = makers[role]() if role in makers else {}
-    for work in kernels.values():
-        work()
-    print(json.dumps(list(kernels)), flush=True)
-    input()
-
-    if role == "trace":
-        launch_for_trace(kernels)
-    found = {}
+def run_timers(timers: Timers, kernels: dict[str, Work]) -> Runs:
+    runs = {}
     for name, timer in timers.items():
         timer(kernels["add 4 KB"])  # the first call sets the timer up
-        found[name] = [with_wall_ms(partial(timer, work)) for work in kernels.values()]
-    print(json.dumps(found), flush=True)
+        runs[name] = [with_wall_ms(partial(timer, work)) for work in kernels.values()]
+    return runs
 
 
-def traced_ns(trace: Path) -> list[float]:
-    """The median of each kernel's calls, cold and then hot."""
-    calls: list[float] = []
-    for row in tables("report", trace, "-r", "cuda_gpu_trace")["cuda_gpu_trace"]:
-        if row["Name"].startswith("separator"):
-            calls.append(0)
-        elif calls:
-            calls[-1] += row["Duration (ns)"]
-    starts = range(0, len(calls), TRACED_CALLS)
-    return [statistics.median(calls[at : at + TRACED_CALLS]) for at in starts]
+def show_errors(cache: str, reference: dict[str, float], all_runs: Runs) -> None:
+    timers = {name: runs for name, runs in all_runs.items() if name.endswith(cache)}
+    errors = [
+        [ns - truth for (ns, _), truth in zip(runs, reference.values(), strict=True)]
+        for runs in timers.values()
+    ]
+    rows = [
+        [name, f"{truth / 1e3:.2f}", *(f"{column[i] / 1e3:+.2f}" for column in errors)]
+        for i, (name, truth) in enumerate(reference.items())
+    ]
+    sizes = [statistics.median(map(abs, column)) for column in errors]
+    rows.append(["Median size of the error", "", *(f"{ns / 1e3:.2f}" for ns in sizes)])
+    walls = [statistics.median(ms for _, ms in runs) for runs in timers.values()]
+    rows.append(["Median wall time", "", *(f"{ms:.1f} ms" for ms in walls)])
+    show(f"Errors in µs, {cache}:", "|".join(["Kernel", "CUPTI", *timers]), rows)
 
 
-def run_in_turn(commands: list[list[Any]]) -> tuple[list[str], dict[str, Any]]:
-    options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    processes: list[Any] = [subprocess.Popen(command, **options) for command in commands]
-    names = [json.loads(process.stdout.readline()) for process in processes][0]
-    found: dict[str, Any] = {}
-    for process in processes:
-        found |= json.loads(process.communicate("\n")[0].splitlines()[0])
-    return names, found
+def time_stamped(kernels: dict[str, Stamped], timer: Callable[[Work, str], float]) -> list[str]:
+    """For each kernel and cache: the timer's result, and the stamps' span in the same launches."""
+    return [
+        f"{timer(work, cache) / 1e3:.2f} | {work.take_span_ns() / 1e3:.2f}"
+        for work in kernels.values()
+        for cache in CACHES
+    ]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        trace, this = Path(folder) / "kernels.gpulap", [sys.executable, __file__]
-        commands: list[list[Any]] = [[GPULAP, "trace", "-o", trace, *this, "trace"]]
-        commands.append([*this, "events"])
-        # It shuts CUPTI down when it ends, so it needs a process of its own.
-        if importlib.util.find_spec("flashinfer"):
-            commands.append([*this, "flashinfer"])
-        names, found = run_in_turn(commands)
-        reference = traced_ns(trace)
+def compare(kernels: dict[str, Work], stamped: dict[str, Stamped]) -> None:
+    # Once CUPTI has been in a process it may slow launches down, so the other timers go first.
+    ours = time_stamped(stamped, lambda work, cache: gpulap.bench(work, cache=cache).median_ns)
+    runs = run_timers(event_timers(), kernels)
+    references = {
+        cache: {name: traced_ns(work, cache) for name, work in kernels.items()} for cache in CACHES
+    }
 
-    for cache, truth in zip(
-        CACHES, (reference[: len(names)], reference[len(names) :]), strict=True
-    ):
-        timers = {name: runs for name, runs in found.items() if name.endswith(cache)}
-        rows = [
-            [name, f"{truth[i] / 1e3:.2f}"]
-            + [f"{(runs[i][0] - truth[i]) / 1e3:+.2f}" for runs in timers.values()]
-            for i, name in enumerate(names)
-        ]
-        walls = [statistics.median(ms for _, ms in runs) for runs in timers.values()]
-        rows.append(["Wall time, median", "", *(f"{ms:.1f} ms" for ms in walls)])
-        show(f"Errors in µs, {cache}:", "|".join(["Kernel", "CUPTI", *timers]), rows)
+    names = [f"{name}, {cache}" for name in stamped for cache in CACHES]
+    rows = zip(names, ours, time_stamped(stamped, traced_ns), strict=True)
+    show("Stamped kernels, in µs:", "Kernel|gpulap.bench|Its stamps|CUPTI|Its stamps", rows)
+
+    # FlashInfer shuts CUPTI down when it is done.
+    runs |= run_timers(flashinfer_timers(), kernels)
+    for cache, reference in references.items():
+        show_errors(cache, reference, runs)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        serve(sys.argv[1])
-    else:
-        main()
+    compare(make_kernels(), make_stamped())
