@@ -136,6 +136,10 @@ void job_finish(struct job *job) {
     run->trace = &job->outline;
     run->roles = roles_of(run->trace);
     run->usage.gpus = (int)arrlen(job->outline.gpus);
+    // Files that share a GPU may have kept it busy at the same time.
+    run->usage.busy_ns = (int64_t)MIN((double)run->usage.busy_ns,
+                                      (double)run->usage.gpus * (double)job->outline.end_ns);
+
     int64_t recorded_ns = run->steps.count ? run->steps.gpu_bounds_ns[0] : 0;
     run->step_work = shifted(run->step_work, -job->outline.start_unix_ns);
     FOR_EACH (bound_ns, run->steps.gpu_bounds_ns)
