@@ -160,6 +160,22 @@ def test_reads_through_a_callback_and_a_helper_thread(gpulap):
     assert findings(gpulap, program, {"each": False}) == []
 
 
+def test_samples_tell_a_wait_without_a_call_from_the_host_code_after_it(gpulap):
+    def program(gpu, loader_ms, product):
+        for _ in range(STEPS):
+            gpu.launch(*product)
+            gpu.call("cuLaunchHostFunc")
+            while gpu.now < gpu.end():
+                gpu.sampled_host(min(gpu.end() - gpu.now + 100, 1000), line=12)
+            for _ in range(loader_ms):
+                gpu.sampled_host(1000, line=13)
+
+    slow = {"loader_ms": 2, "product": ("ampere_sgemm_128x64_nn", 8000)}
+    found = {row["rule"]: row for row in findings(gpulap, program, slow)}
+    assert found["gpu-idle"]["line"] == 13
+    assert found["no-tensor-cores"]["saving_share"] > 0.6
+
+
 def test_start_up_is_not_judged(gpulap):
     def program(gpu):
         for _ in range(100):

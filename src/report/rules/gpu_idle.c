@@ -41,18 +41,20 @@ static struct stretch stall_of(const struct run *run, const struct edge *edge) {
     return (struct stretch){end_ns - edge_ns_in_steps(run, edge), end_ns};
 }
 
-// A thread can wait for the GPU without a call, as for a callback. That shows as a stall which ends
-// just after the work before `next` has.
-static bool seems_to_wait(const struct trace *trace, struct stretch stall,
-                          const struct span *next) {
+// When the process's work before `next` ended; 0 if there is none near.
+static int64_t end_before(const struct trace *trace, const struct span *next) {
     enum { MAX_TRIED = 64 };
-    for (ptrdiff_t tried = 1; tried <= MIN(next - trace->work, MAX_TRIED); tried++) {
-        if (site_of(trace, next - tried)->process != site_of(trace, next)->process)
-            continue;
-        int64_t idle_ns = stall.to_ns - next[-tried].end_ns;
-        return idle_ns >= 0 && idle_ns < MIN(WAKING_NS, length_ns(stall) / 4);
-    }
-    return false;
+    for (ptrdiff_t tried = 1; tried <= MIN(next - trace->work, MAX_TRIED); tried++)
+        if (site_of(trace, next - tried)->process == site_of(trace, next)->process)
+            return next[-tried].end_ns;
+    return 0;
+}
+
+// A thread can wait for the GPU without a call or a callback. That shows as a stall which ends just
+// after the work has.
+static bool seems_to_wait(struct stretch stall, int64_t idle_from_ns) {
+    int64_t idle_ns = stall.to_ns - idle_from_ns;
+    return idle_from_ns && idle_ns >= 0 && idle_ns < MIN(WAKING_NS, length_ns(stall) / 4);
 }
 
 // Of the ranges that began shortly before its end, the shortest that covers most of a stall. One
@@ -84,7 +86,9 @@ static void add_stall(const struct run *run, const struct edge *edge, int64_t st
     const int64_t left_ns = 50 * MICROSECOND_NS; // for taking a result that is ready
     const struct trace *trace = run->trace;
     const struct span *next = work_after(trace, edge->span);
-    if (!next || seems_to_wait(trace, stall_of(run, edge), next))
+    struct stretch stall = stall_of(run, edge);
+    int64_t idle_from_ns = next ? end_before(trace, next) : 0;
+    if (!next || seems_to_wait(stall, idle_from_ns))
         return;
 
     const struct span *range = range_over(run, edge);
@@ -98,8 +102,8 @@ static void add_stall(const struct run *run, const struct edge *edge, int64_t st
     struct stalls *stalls = hmgetp(*places, key);
     stalls->count++;
     stalls->total_ns += stall_ns;
-    sampled_lines_add(&stalls->lines, trace, site_of(trace, edge->span)->thread,
-                      edge->span->start_ns - stall_ns, edge->span->start_ns);
+    sampled_lines_add(&stalls->lines, trace, site_of(trace, edge->span)->thread, stall.from_ns,
+                      stall.to_ns);
     shorten(&stalls->edits, run, edge, edge->lag_ns - stall_ns + left_ns);
     if (!stalls->longest || stall_ns > edge_ns_in_steps(run, stalls->longest)) {
         stalls->longest = edge;

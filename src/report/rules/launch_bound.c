@@ -5,6 +5,8 @@
 #include "trace/calls.h"
 
 enum { MAX_KERNEL_NS = 20000, MIN_COUNT = 200 };
+// A graph also saves a framework's own pauses, as before a backward pass. A longer one is a stall.
+enum { MAX_PAUSE_NS = 1000000 };
 
 // The calls that a CUDA graph could stand in for. A graph cannot hold a wait for the GPU or a
 // stall, so those cut a thread's launches into bursts. The first launches of each burst stay, to
@@ -18,7 +20,7 @@ struct bursts {
 static bool ends_burst(const struct run *run, const struct span *call) {
     const struct span *work = work_of(run->trace, call);
     return call_is(run->trace, call, CALL_SYNCHRONISES | CALL_ALLOCATES | CALL_FREES) ||
-           duration_ns(call) >= min_stall_ns(run) ||
+           duration_ns(call) >= MAX_PAUSE_NS ||
            (work && site_is_host_copy(site_of(run->trace, work)));
 }
 
@@ -41,7 +43,7 @@ static struct bursts bursts_of(const struct run *run) {
         const struct span *call = &bursts.first[i];
         uint32_t thread = site_of(trace, call)->thread;
         bool ends = ends_burst(run, call);
-        if (ends || call->start_ns - last_ns[thread] >= min_stall_ns(run))
+        if (ends || call->start_ns - last_ns[thread] >= MAX_PAUSE_NS)
             launches[thread] = 0;
 
         bursts.replaceable[i] = launches[thread] >= KEPT_LAUNCHES;
@@ -113,7 +115,7 @@ static struct lag_edit *as_graphs(const struct run *run, const struct bursts *bu
         if (edge->kind == EDGE_STREAM)
             shorten(&edits, run, edge, GAP_IN_GRAPH_NS);
         else if (edge->kind == EDGE_CALL || edge->kind == EDGE_LAUNCH ||
-                 (edge->kind == EDGE_HOST && edge->lag_ns < min_stall_ns(run)))
+                 (edge->kind == EDGE_HOST && edge->lag_ns < MAX_PAUSE_NS))
             shorten(&edits, run, edge, 0);
     }
     return edits;

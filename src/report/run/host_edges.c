@@ -5,6 +5,8 @@
 // doubt an edge is added, which can only make a predicted saving smaller.
 #include "report/run/builder.h"
 #include "trace/calls.h"
+#include "trace/search.h"
+#include "trace/stacks.h"
 
 #include <cuda.h>
 
@@ -65,6 +67,24 @@ static uint32_t last_point_of_others(const struct host_walk *walk, const struct 
     return last;
 }
 
+// Whether samples show a thread at one place for as long as some work ran, and elsewhere just
+// after.
+static bool stayed_until(const struct trace *trace, uint32_t thread, struct stretch silence,
+                         const struct span *work) {
+    const struct span *last = NULL;
+    int count = 0;
+    FOR_EACH_IN (sample, trace->samples, silence) {
+        if (site_of(trace, sample)->thread != thread)
+            continue;
+        bool moved = last && span_stack(trace, sample) != span_stack(trace, last);
+        if (moved || sample->end_ns > work->end_ns + WAKING_NS)
+            return moved && count >= 2 && sample->end_ns > work->end_ns;
+        last = sample;
+        count++;
+    }
+    return false;
+}
+
 // JAX waits for the GPU without a call: a callback wakes the thread. To read a result, it wakes a
 // helper, which copies the result and then wakes the thread in the same way.
 //
@@ -88,8 +108,11 @@ static const struct span *slept_on(const struct host_walk *walk, const struct sp
         return work;
 
     // It may as well have been busy, unless it went on just after the work ended.
-    bool was_long = work->end_ns - builder->graph.recorded_ns[own] >= MIN_SILENCE_NS;
-    return is_own && was_long && call->start_ns - work->end_ns < WAKING_NS ? work : NULL;
+    struct stretch silence = {builder->graph.recorded_ns[own], call->start_ns};
+    if (!is_own || work->end_ns - silence.from_ns < MIN_SILENCE_NS)
+        return NULL;
+    bool prompt = silence.to_ns - work->end_ns < WAKING_NS;
+    return prompt || stayed_until(trace, site->thread, silence, work) ? work : NULL;
 }
 
 // Whatever takes longer than waking does is the host's own code.
