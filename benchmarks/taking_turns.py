@@ -6,12 +6,14 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from measuring import GPULAP, ROOT
 
 FOLDER = ROOT / "benchmarks" / "scoreboard"
+START_LIMIT_S = 120
 SETTINGS = {
     "PYTHONPATH": str(FOLDER),
     "OMP_NUM_THREADS": "1",
@@ -56,15 +58,18 @@ class Program:
 
 
 def wait_until_ready(programs: Iterable[Program]) -> None:
+    deadline_s = time.monotonic() + START_LIMIT_S
     for program in programs:
-        program.expect("ready", limit_s=120)
+        program.expect("ready", limit_s=max(deadline_s - time.monotonic(), 1))
 
 
 def end(programs: Sequence[Program]) -> None:
     for program in programs:
         assert program.process.stdin
         program.process.stdin.close()
+        program.process.stdin = None
     for program in programs:
-        assert program.process.stdout
-        program.process.stdout.read()
-        program.process.wait()
+        try:
+            program.process.communicate(timeout=15)
+        except subprocess.TimeoutExpired:
+            program.process.terminate()
