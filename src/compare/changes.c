@@ -16,6 +16,8 @@
 
 // "same" promises that no larger change can hide in the two results' own intervals.
 static const double same_within = 0.05;
+// A clock that is left alone moves by less than this from one reading to the next.
+static const double clock_noise = 0.03;
 
 // In the order in which they are shown.
 enum change_verdict { SLOWER, FASTER, UNSURE, SAME, VERDICT_COUNT };
@@ -29,6 +31,13 @@ struct change {
     double slowdown;      // the ratio, turned so that more is worse
     enum change_verdict verdict;
 };
+
+// By how much the clocks of the two runs differ, as a fraction of the lower one.
+static double clock_change(const struct named_figure *a, const struct named_figure *b) {
+    double lower_khz = fmin(a->clock_khz, b->clock_khz);
+    double change = lower_khz ? fabs(a->clock_khz - b->clock_khz) / lower_khz : 0;
+    return change > clock_noise ? change : 0;
+}
 
 // A ratio is uncertain for two reasons: each result's own interval, and the drift between separate
 // runs, which no number of samples within one run reveals. These errors are independent, so as
@@ -55,7 +64,7 @@ static struct change judge(const struct named_figure *baseline,
                                current->drift.floor / fmin(baseline->value, current->value));
     double drift = hypot(usual_drift, hypot(baseline->drift.own / baseline->value,
                                             current->drift.own / current->value));
-    change.margin = hypot(own, drift);
+    change.margin = hypot(own, drift) + clock_change(baseline, current);
 
     if (change.slowdown > 1 + change.margin)
         change.verdict = SLOWER;
@@ -116,6 +125,9 @@ static char *note_of(const struct change *change) {
         return xasprintf("is %s", current->remark);
     if (baseline->remark)
         return xasprintf("was %s", baseline->remark);
+    if (clock_change(baseline, current))
+        return xasprintf("clock was %.0f MHz, is %.0f MHz", baseline->clock_khz / 1e3,
+                         current->clock_khz / 1e3);
     if (current->basis)
         return xstrdup(current->basis);
     if (fabs(baseline->count - current->count) > 0) // false for NaN, unlike !=

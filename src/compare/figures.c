@@ -51,6 +51,7 @@ static void read_timing(struct named_figure *figure) {
     figure->margin = fmax(half_width(figure, "ci_low_ns", "ci_high_ns"), 0);
     figure->drift = drift_of_timing(timings_row_code(figure->table, figure->row));
     figure->drift.own = fmax(number(figure, "drift_ns"), 0);
+    figure->clock_khz = fmax(number(figure, "clock_khz"), 0);
 
     if (figure->broken)
         figure->remark = text(figure, "check");

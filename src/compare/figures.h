@@ -33,6 +33,7 @@ struct named_figure {
     double margin; // half its interval's width; infinite if a single sample says too little
     const char *unit;
     struct drift drift;
+    double clock_khz;     // at which the SMs ran; 0 if that is not known
     double count;         // of calls or launches in a trace; NaN elsewhere
     bool incidental;      // not worth a row, unless its twin is
     bool broken;          // the kernel is wrong or has failed

@@ -246,6 +246,7 @@ static int measure(struct measurement *m) {
         timing->contended = overhead_saw_contention(&m->engine->overhead);
         if (state->outcome != TIMING_REFUSED)
             series_summarise(&state->series, overhead, timing);
+        timing->clock_khz = first_khz;
         timing->drift_ns =
             fmax(timing->drift_ns, timing->median_ns * fabs(last_khz / first_khz - 1));
         timing->idle = timing_known(timing) && timing->median_ns < m->engine->overhead.own_ns / 2;

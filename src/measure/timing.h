@@ -38,8 +38,9 @@ struct timing {
     // confidence, and also covers the timer's own errors.
     double median_ns, ci_low_ns, ci_high_ns;
     double mean_ns;
-    double drift_ns; // how far the time moved while it was measured, or the clock would move it
-    double host_ns;  // that one call of the work takes on the host; 0 if that is not known
+    double drift_ns;  // how far the time moved while it was measured, or the clock would move it
+    double host_ns;   // that one call of the work takes on the host; 0 if that is not known
+    double clock_khz; // of the SMs, as measured before it; 0 if that is not known
     struct sustained sustained;
     int32_t samples;
     int32_t throttled; // samples taken while the GPU held its clocks down; -1 if unknown

@@ -139,6 +139,7 @@ static void write_timing(struct table *table, const struct timing_row *row) {
                              known_cell(row->block[0] ? row->shared_bytes : -1),
                              kept_cell(timing->host_ns ? timing->host_ns : NAN, 10),
                              kept_cell(timing_known(timing) ? timing->drift_ns : NAN, 10),
+                             known_cell(timing->clock_khz ? (int64_t)timing->clock_khz : -1),
                              kept_cell(loop.median_ns, 10),
                              kept_cell(loop.watts, 10),
                              kept_cell(loop.joules, 1e7),

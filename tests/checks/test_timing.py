@@ -24,10 +24,19 @@ def test_a_short_kernel_gets_no_loop_unasked(simulated):
     assert (row["sustained_ns"], row["watts"], row["drift_ns"]) == (None, None, 0)
 
 
-@pytest.mark.parametrize(("drift_ns", "verdict"), [(None, "slower"), (8000, "unsure")])
-def test_compare_allows_for_a_results_own_drift(gpulap, drift_ns, verdict):
-    for name, median_ns, drift in ("base", 100_000, drift_ns), ("new", 106_000, 0):
-        row = {"kernel": "k", "median_ns": median_ns, "drift_ns": drift, "check": "ok"}
+@pytest.mark.parametrize(
+    ("drift_ns", "clock_khz", "verdict"),
+    [
+        (None, None, "slower"),
+        (0, 1_810_000, "slower"),
+        (8000, None, "unsure"),
+        (0, 1_980_000, "unsure"),
+    ],
+)
+def test_compare_allows_for_a_results_own_drift(gpulap, drift_ns, clock_khz, verdict):
+    runs = ("base", 100_000, drift_ns, clock_khz), ("new", 106_000, 0, 1_800_000)
+    for name, median_ns, drift, clock in runs:
+        row = {"kernel": "k", "median_ns": median_ns, "drift_ns": drift, "clock_khz": clock}
         row |= {"ci_low_ns": median_ns - 100, "ci_high_ns": median_ns + 100}
         saved = {"format_version": 1, "tables": {"timings": [row]}}
         (gpulap.folder / f"{name}.json").write_text(json.dumps(saved))

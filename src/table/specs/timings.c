@@ -22,6 +22,7 @@ static const struct column columns[] = {
     {"shared_bytes", NULL, UNIT_BYTES},
     {"host_ns", "Host", UNIT_NS, 1, .optional = true},
     {"drift_ns", NULL, UNIT_NS, 1},
+    {"clock_khz", NULL, UNIT_COUNT},
     {"sustained_ns", "In a loop", UNIT_NS, 1},
     {"watts", "Power", UNIT_WATTS, 1},
     {"joules", "Energy", UNIT_JOULES, 7},
