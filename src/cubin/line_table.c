@@ -85,19 +85,29 @@ static Dwarf_Line *caller_of(Dwarf_Lines *lines, size_t function_start, Dwarf_Li
     return dwarf_onesrcline(lines, function_start + number);
 }
 
-// Follows inlined calls outwards until it leaves the system's headers.
+static bool is_in_library(const char *file) {
+    return source_is_system_header(file) || source_path_of(file, NULL).installed ||
+           strstr(file, "/include/cutlass/") || strstr(file, "/include/cute/");
+}
+
+// Follows inlined calls outwards until it leaves the libraries' headers. In a library's own kernel
+// it never does, and then it is enough to leave the system's.
 static struct source_place place_of(Dwarf_Lines *lines, size_t function_start, Dwarf_Line *line) {
-    struct source_place place = {0};
+    struct source_place best = {0};
     for (int depth = 0; line && depth < MAX_INLINE_DEPTH; depth++) {
         Dwarf_Word bytes = 0;
-        place.file = dwarf_linesrc(line, NULL, &bytes);
+        struct source_place place = {.file = dwarf_linesrc(line, NULL, &bytes)};
         place.file_bytes = bytes;
         dwarf_lineno(line, &place.line);
-        if (!place.file || !source_is_system_header(place.file))
+
+        bool is_users = !place.file || !is_in_library(place.file);
+        if (is_users || !best.file || source_is_system_header(best.file))
+            best = place;
+        if (is_users)
             break;
         line = caller_of(lines, function_start, line);
     }
-    return place.line > 0 ? place : (struct source_place){0};
+    return best.file && best.line > 0 ? best : (struct source_place){0};
 }
 
 static int compare_rows(const void *a, const void *b) {
@@ -177,13 +187,4 @@ struct source_place line_table_find(const struct line_table *table, const char *
     if (!start || !low || table->rows[low - 1].address < start)
         return (struct source_place){0};
     return table->rows[low - 1].place;
-}
-
-struct source_place *line_table_list(const struct line_table *table, const char *function) {
-    uint64_t start = start_of(table, function);
-    struct source_place *places = NULL;
-    FOR_EACH (row, table->rows)
-        if (start && row->place.file && row->address >> OFFSET_BITS == start >> OFFSET_BITS)
-            arrput(places, row->place);
-    return places;
 }

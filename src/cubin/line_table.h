@@ -16,8 +16,6 @@ struct line_table;
 struct line_table *line_table_read(const void *cubin, size_t bytes);
 void line_table_free(struct line_table *table);
 
-// An instruction that was inlined from a system header, as atomicAdd is, counts for its caller.
+// An instruction that was inlined from a library's header, as atomicAdd is, counts for its caller.
 struct source_place line_table_find(const struct line_table *table, const char *function,
                                     uint64_t offset);
-// The place of each piece of a function, as an stb_ds array that the caller frees.
-struct source_place *line_table_list(const struct line_table *table, const char *function);

@@ -206,8 +206,8 @@ const char *stalls_main_reason(const struct instruction *instruction) {
         const char *words;
         bool names_unit; // where that has a name
     } reasons[STALLS] = {
-        [STALL_ISSUING] = {"running"},
-        [STALL_NOT_SELECTED] = {"other warps"},
+        [STALL_ISSUING] = {"nothing"},
+        [STALL_NOT_SELECTED] = {"its turn"},
         [STALL_DEPENDENCY] = {"previous result"},
         [STALL_PIPE] = {"arithmetic", true},
         [STALL_MEMORY] = {"memory", true},

@@ -1,15 +1,22 @@
-// A cubin's line information, which may come from any program.
-#include "cubin/line_table.h"
-
+// A cubin's line information and machine code, which may come from any program.
 #include "base/containers.h"
+#include "explain/stalls.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
-    struct line_table *table = line_table_read(data, bytes);
-    AUTO_ARRAY struct source_place *places = line_table_list(table, "_Z9broadcastPi");
-    FOR_EACH (place, places)
-        if (place->line <= 0)
+    struct cubin cubin = {.image = (unsigned char *)data, .image_bytes = bytes};
+    struct evidence evidence = {.architecture = 90};
+    evidence_open(&evidence, &cubin, "_Z9broadcastPi");
+    FOR_EACH (instruction, evidence.instructions) {
+        if (instruction->place.file && instruction->place.line <= 0)
             abort();
-    line_table_find(table, "_Z9broadcastPi", 0x40);
-    line_table_free(table);
+        for (int stall = 0; stall < STALLS; stall++)
+            instruction->samples[stall] = 1;
+    }
+
+    // No sample may be lost.
+    stalls_charge(&evidence);
+    if (stalls_in_kernel(&evidence) < (double)(STALLS * arrlen(evidence.instructions)) - 0.5)
+        abort();
+    evidence_clear(&evidence);
     return 0;
 }

@@ -1,10 +1,11 @@
-// From counts to lines, findings and verdicts, on a real cubin with counts that are made up.
+// From machine code to lines and stalls. tests/cli/test_causes.py has the verdicts.
 #include "unit.h"
 
 #include "base/containers.h"
 #include "cubin/line_table.h"
 #include "explain/explanation.h"
 #include "explain/listing.h"
+#include "explain/stalls.h"
 
 #include <elf.h>
 #include <math.h>
@@ -41,19 +42,19 @@ static uint64_t offset_of(const char *text) {
 
 TEST(an_inlined_header_counts_for_its_caller_in_every_kernel) {
     struct cubin cubin = real_cubin();
-    struct line_table *table = line_table_read(cubin.image, cubin.image_bytes);
     const struct {
         const char *symbol;
         int lines;
     } kernels[] = {{HELPERS, 8}, {"_Z12count_thingsPi", 4}};
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-        AUTO_ARRAY struct source_place *places = line_table_list(table, kernels[i].symbol);
-        assert_non_null(places);
-        FOR_EACH (place, places)
-            FOR_EACH (other, places)
-                assert_true(place->line - other->line < kernels[i].lines);
+        struct evidence evidence = {0};
+        evidence_open(&evidence, &cubin, kernels[i].symbol);
+        assert_non_null(evidence.instructions);
+        FOR_EACH (one, evidence.instructions)
+            FOR_EACH (other, evidence.instructions)
+                assert_true(one->place.line - other->place.line < kernels[i].lines);
+        evidence_clear(&evidence);
     }
-    line_table_free(table);
 }
 
 TEST(lines_are_read_where_relocations_link_to_no_symbol_table) {
@@ -91,6 +92,64 @@ TEST(records_add_up_on_their_instruction_and_those_of_other_code_are_left_out) {
     evidence_clear(&evidence);
 }
 
+// As nvdisasm prints an instruction: its low half, and then its high half.
+static struct instruction instruction_of(size_t index, uint64_t low, uint64_t high) {
+    struct instruction instruction = {.offset = index * INSTRUCTION_BYTES};
+    memcpy(instruction.code, (uint64_t[]){low, high}, INSTRUCTION_BYTES);
+    instruction.kind = opcode_kind(instruction.code);
+    return instruction;
+}
+
+TEST(instructions_are_read_as_nvdisasm_reads_them) {
+    // @P0 BRA 0xad0 at 0x970, and a jump to itself before and after Hopper
+    int64_t bytes;
+    assert_true(opcode_jumps(instruction_of(0, 0x540947, 0x001fea0003800000).code, 100, &bytes));
+    assert_int_equal(bytes, 0xad0 - 0x980);
+    assert_true(
+        opcode_jumps(instruction_of(0, 0xfffffffc00fc7947, 0x000fc0000383ffff).code, 90, &bytes));
+    assert_int_equal(bytes, -16);
+    assert_true(
+        opcode_jumps(instruction_of(0, 0xfffffff000007947, 0x000fc0000383ffff).code, 80, &bytes));
+    assert_int_equal(bytes, -16);
+
+    // HFMA2 R15, -RZ, RZ, 1.875, 0 only moves. HFMA2.MMA R9, R4, R5, R6 shares IADD's opcode.
+    assert_int_equal(instruction_of(0, 0x3f800000ff0f7431, 0x000fc600000001ff).kind, OP_OTHER);
+    struct instruction halves = instruction_of(0, 0x0000000504097235, 0x004fc60000000006);
+    assert_int_equal(opcode_kind_on(halves.code, 90), OP_HALF);
+    assert_int_equal(opcode_flops(halves.code), 4);
+    assert_int_equal(opcode_kind_on(halves.code, 120), OP_INTEGER);
+
+    // LDG.E.U16, I2F.U32.RP and I2F.S64
+    assert_int_equal(
+        opcode_access_bytes(instruction_of(0, 0x0000000a020b7981, 0x002f22000c1e1500).code), 2);
+    assert_true(
+        opcode_starts_division(instruction_of(0, 0x0000000200037306, 0x000e220000209000).code));
+    assert_false(
+        opcode_starts_division(instruction_of(0, 0x0000000600077312, 0x000e640000301400).code));
+}
+
+TEST(a_stall_is_charged_to_the_load_of_the_round_before) {
+    const uint64_t code[][2] = {
+        {0x00000008040e7981, 0x000e22000c1e1900}, // LDG, which holds scoreboard 0
+        {0x0000000908087221, 0x002fca0000000000}, // FADD, which waits for 1: the loop starts here
+        {0x00000008040e7981, 0x000e62000c1e1900}, // LDG, which holds 1
+        {0x0000000000007b1d, 0x000fec0000010000}, // BAR
+        {0xfffffffc00f00947, 0x000fea000383ffff}, // BRA
+    };
+    struct evidence evidence = {.architecture = 90};
+    for (size_t i = 0; i < COUNT_OF(code); i++)
+        arrput(evidence.instructions, instruction_of(i, code[i][0], code[i][1]));
+    struct instruction *all = evidence.instructions;
+    all[1].samples[STALL_MEMORY] = 70;
+    all[4].samples[STALL_BARRIER] = 30;
+
+    stalls_charge(&evidence);
+    assert_true(stalls_in_kernel(&evidence) == 100);
+    assert_true(all[2].charged[STALL_MEMORY] == 70 && all[3].charged[STALL_BARRIER] == 30);
+    assert_string_equal(stalls_main_reason(&all[2]), "global load");
+    evidence_clear(&evidence);
+}
+
 TEST(source_text_is_the_same_however_it_was_saved_and_stale_text_is_withheld) {
     static const char saved[] = "\xef\xbb\xbf"
                                 "a\tb\r\n\tc\r\n";
@@ -116,6 +175,8 @@ int main(void) {
         cmocka_unit_test(an_inlined_header_counts_for_its_caller_in_every_kernel),
         cmocka_unit_test(lines_are_read_where_relocations_link_to_no_symbol_table),
         cmocka_unit_test(records_add_up_on_their_instruction_and_those_of_other_code_are_left_out),
+        cmocka_unit_test(instructions_are_read_as_nvdisasm_reads_them),
+        cmocka_unit_test(a_stall_is_charged_to_the_load_of_the_round_before),
         cmocka_unit_test(source_text_is_the_same_however_it_was_saved_and_stale_text_is_withheld),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
