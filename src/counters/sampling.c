@@ -12,6 +12,9 @@
 
 enum { INSTRUCTIONS_A_BUFFER = 2048, NO_STALL = -1 };
 
+// CUPTI's usual 512 MB take a third of a second to set up.
+static const size_t GPU_BUFFER_BYTES = 64 * MIB;
+
 struct pc_sampler {
     CUcontext context;
     size_t reason_count;
@@ -89,6 +92,8 @@ static int configure(struct pc_sampler *sampler, unsigned period_exponent) {
         {ATTRIBUTE(STALL_REASON),
          .attributeData.stallReasonData = {sampler->reason_count, sampler->reasons}},
         {ATTRIBUTE(SAMPLING_DATA_BUFFER), .attributeData.samplingDataBufferData = {&sampler->held}},
+        {ATTRIBUTE(HARDWARE_BUFFER_SIZE),
+         .attributeData.hardwareBufferSizeData = {GPU_BUFFER_BYTES}},
         {ATTRIBUTE(COLLECTION_MODE),
          .attributeData.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}},
         {ATTRIBUTE(ENABLE_START_STOP_CONTROL), .attributeData.enableStartStopControlData = {1}},

@@ -12,7 +12,8 @@ struct explanation {
     const struct entry *entry;
     const char *kernel; // as `timings` names it
     struct evidence evidence;
-    char *missing; // why some of the evidence could not be had; or NULL
+    bool has_measured_peaks; // and not only the nominal ones
+    char *missing;           // why some of the evidence could not be had; or NULL
 };
 
 struct explain_options {

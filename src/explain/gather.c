@@ -88,7 +88,7 @@ static int query_in_worker(void *argument, FILE *reply) {
     struct catalogue catalogue;
     struct metric_formula *formulas = NULL;
     TRY(catalogue_open(&catalogue, chip));
-    return metrics_resolve(&catalogue, query->metrics, false, &formulas);
+    return metrics_resolve(&catalogue, query->metrics, 0, &formulas);
 }
 
 int gather_chip_name(int device, char **chip) {

@@ -6,9 +6,8 @@
 
 #include <math.h>
 
-// Shares of the kernel's time. A fault that costs less than the first is not worth a word. From the
-// second on, it says more than the resource that it fills does.
-static const double MIN_SHARE = 0.08, LEADING_SHARE = 0.2;
+// From this share of the kernel's time on, a fault says more than the resource that it fills does.
+static const double LEADING_SHARE = 0.2;
 // What lifting a limit gains rests on a guess at how far the user gets.
 static const double LIMIT_DISCOUNT = 1.5;
 
@@ -44,7 +43,7 @@ static int compare_savings(const void *a, const void *b) {
 static void drop_small(const struct evidence *evidence, struct diagnosis **list) {
     for (ptrdiff_t i = arrlen(*list) - 1; i >= 0; i--) {
         struct diagnosis *diagnosis = &(*list)[i];
-        if (!diagnosis->problem || diagnosis->saving_ns < MIN_SHARE * evidence->median_ns) {
+        if (!diagnosis->problem || diagnosis->saving_ns < MIN_SAVED_SHARE * evidence->median_ns) {
             diagnosis_clear(diagnosis);
             arrdel(*list, i);
         }
@@ -66,7 +65,7 @@ static void add_limit(const struct inquiry *inquiry, struct diagnosis **list) {
         diagnosis_clear(&limit);
         return;
     }
-    if (limit.saving_ns < MIN_SHARE * median_ns) {
+    if (limit.saving_ns < MIN_SAVED_SHARE * median_ns) {
         limit.at_limit = true;
         limit.saving_ns = NAN;
     }

@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "base/status.h"
+#include "cubin/opcodes.h"
 
 #define TENSOR(kind) "sm__ops_path_tensor_src_" kind ".sum"
 #define OF_PEAK ".pct_of_peak_sustained_elapsed"
@@ -51,12 +52,17 @@ const char *usual_metric_name(enum usual_metric metric) {
     return usual_names[metric];
 }
 
-int metrics_resolve(const struct catalogue *catalogue, const char **named, bool with_tensor_cores,
+static bool is_needed(enum usual_metric metric, unsigned kinds) {
+    if (metric == METRIC_CONSTANT_PERCENT)
+        return kinds >> OP_INDEXED_CONSTANT & 1;
+    return metric < METRIC_TENSOR_FP64 || kinds >> OP_TENSOR & 1;
+}
+
+int metrics_resolve(const struct catalogue *catalogue, const char **named, unsigned kinds,
                     struct metric_formula **formulas) {
-    for (size_t i = 0; i < USUAL_METRICS; i++) {
-        bool wanted = with_tensor_cores || i < METRIC_TENSOR_FP64;
-        arrput(*formulas, wanted ? usual_formula(catalogue, i) : (struct metric_formula){0});
-    }
+    for (size_t i = 0; i < USUAL_METRICS; i++)
+        arrput(*formulas,
+               is_needed(i, kinds) ? usual_formula(catalogue, i) : (struct metric_formula){0});
 
     FOR_EACH (name, named)
         TRY(catalogue_resolve(catalogue, *name, arraddnptr(*formulas, 1)));

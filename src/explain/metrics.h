@@ -14,7 +14,7 @@
     X(FP4, "tensor-fp4", "fp4_dst_fp32")                                                           \
     X(INT8, "tensor-int8", "int8")
 
-// An H100 reads those before METRIC_TENSOR_FP64 in three passes. A pass takes 16 ms.
+// An H100 reads most of them in two passes. A pass takes 16 ms.
 enum usual_metric {
     METRIC_DRAM_BYTES,
     METRIC_DRAM_READ_BYTES,
@@ -47,9 +47,11 @@ struct metric_value {
 const char *usual_metric_name(enum usual_metric metric);
 
 // Appends a formula for each of them to an stb_ds array. `named` is an stb_ds array too. A usual
-// metric that the chip lacks gets an empty formula, but an unknown name is a failure. The
-// operations of tensor cores take several more passes, so they too are empty unless asked for.
-int metrics_resolve(const struct catalogue *catalogue, const char **named, bool with_tensor_cores,
+// metric that the chip lacks gets an empty formula, but an unknown name is a failure.
+//
+// The metrics of the tensor cores and of constant memory take more passes. They too are empty
+// unless `kinds`, which has a bit for each opcode_kind in the kernels, calls for them.
+int metrics_resolve(const struct catalogue *catalogue, const char **named, unsigned kinds,
                     struct metric_formula **formulas);
 
 // Whether CUPTI reads any of them by patching the kernel's code.

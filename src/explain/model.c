@@ -8,7 +8,7 @@
 
 // These were measured on an H100.
 // What a kernel takes beyond its work: its start, and the first and last trips to memory.
-static const double LAUNCH_NS = 1500, MAX_LAUNCH_SHARE = 0.7;
+static const double LAUNCH_NS = 1150, LAUNCH_CYCLES = 700, MAX_LAUNCH_SHARE = 0.7;
 static const double BLOCK_START_CYCLES = 1.2, ATOMIC_CYCLES = 3.5;
 // The shares of their peaks that kernels reach.
 static const double DRAM_REACH = 0.94, L2_OUTPUT_REACH = 0.78, L2_INPUT_REACH = 0.87,
@@ -159,6 +159,14 @@ static double find_unexplained_ns(const struct model *model) {
     return pow(missing + pow(latency, OVERLAP_EXPONENT), 1 / OVERLAP_EXPONENT) - latency;
 }
 
+static double launch_ns(const struct evidence *evidence) {
+    return LAUNCH_NS + 1e9 * LAUNCH_CYCLES / evidence->peaks.clock_hz;
+}
+
+bool model_is_short(const struct model *model) {
+    return model->evidence->median_ns < 3.3 * launch_ns(model->evidence);
+}
+
 bool model_fit(const struct evidence *evidence, struct model *model) {
     if (!(evidence->peaks.clock_hz > 0) || !(evidence->median_ns > 0))
         return false;
@@ -166,7 +174,8 @@ bool model_fit(const struct evidence *evidence, struct model *model) {
     *model = (struct model){.evidence = evidence,
                             .work = work_list(evidence),
                             .samples = stalls_in_kernel(evidence),
-                            .launch_ns = fmin(LAUNCH_NS, MAX_LAUNCH_SHARE * evidence->median_ns)};
+                            .launch_ns =
+                                fmin(launch_ns(evidence), MAX_LAUNCH_SHARE * evidence->median_ns)};
     model->body_ns = evidence->median_ns - model->launch_ns;
     for (int resource = 0; resource < RESOURCES; resource++)
         model->correction[resource] = 1;

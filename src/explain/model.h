@@ -12,8 +12,6 @@
 #define USUAL_BALANCE 0.97
 // A resource is the limit from this share of what kernels can reach.
 #define FULL_USE 0.7
-// Starting and ending a kernel is much of this.
-#define SHORT_KERNEL_NS 5000.0
 
 // The kernel as it is, or as a fix would make it.
 struct scenario {
@@ -38,6 +36,9 @@ struct model {
 // is nothing to clear.
 bool model_fit(const struct evidence *evidence, struct model *model);
 void model_clear(struct model *model);
+
+// Whether starting and ending the kernel is much of its time.
+bool model_is_short(const struct model *model);
 
 // An instruction that waits in a full queue is not to blame for that. This moves such samples, in
 // `charged`, to the instructions that fill the queue.

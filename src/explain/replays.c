@@ -9,6 +9,8 @@
 struct replays_shared {
     _Atomic bool gpu_is_free; // the worker launches nothing until the parent sets this
     struct peaks peaks;
+    bool peaks_are_measured;
+    struct peaks known_peaks; // what an earlier source measured; or zeros
 };
 
 struct replays_job {
@@ -59,7 +61,13 @@ static int load_memory(struct replay *replay, const struct explanation *next) {
 
 static int begin_measuring(const struct replays_job *job, struct replay *replay) {
     TRY(engine_open(&replay->engine));
-    TRY(peaks_measure(replay->engine, NULL, &job->shared->peaks));
+    // That takes a quarter of a second where the clock is held low. A kernel that needs its own
+    // worker may be on another GPU.
+    if (job->shared->known_peaks.sms && !job->first->entry->needs_own_worker)
+        job->shared->peaks = job->shared->known_peaks;
+    else
+        TRY(peaks_measure(replay->engine, NULL, &job->shared->peaks));
+    job->shared->peaks_are_measured = true;
     replay->peaks = job->shared->peaks;
     return job->steps->take_gpu ? job->steps->take_gpu(job->gathering) : STATUS_OK;
 }
@@ -73,6 +81,7 @@ static int measure_kernel(const struct replays_job *job, struct replay *replay, 
     struct reply_header header = {0};
     FOR_EACH (region, replay->stage.regions)
         header.memory_bytes += (double)region->bytes;
+    replay->memory_bytes = header.memory_bytes;
 
     AUTO_FREE char *part = NULL;
     FILE *out = open_memstream(&part, &header.bytes);
@@ -144,6 +153,7 @@ static void start_worker(struct replays_state *state) {
     if (!state->has_worker)
         return;
 
+    state->job.shared->peaks_are_measured = false;
     state->worker = (struct worker){.job = measure_in_worker, .argument = &state->job};
     state->status = worker_start(&state->worker);
 }
@@ -174,8 +184,11 @@ static void finish_worker(struct replays_state *state) {
         state->status = worker_wait(&state->worker);
 
     // Later kernels get the peaks too, since no other worker may follow.
-    for (struct explanation *next = job->first; next < end_of(gathering); next++)
-        next->evidence.peaks = job->shared->peaks;
+    for (struct explanation *next = job->first; next < end_of(gathering); next++) {
+        if (job->shared->peaks_are_measured || !next->has_measured_peaks)
+            next->evidence.peaks = job->shared->peaks;
+        next->has_measured_peaks |= job->shared->peaks_are_measured;
+    }
 
     // A kernel that was not its worker's first may have failed for what came before, as for lack of
     // memory, so the next worker starts with it.
@@ -201,8 +214,9 @@ void *replays_start(const struct gathering *gathering, const struct replay_steps
 }
 
 void replays_collect(const struct gathering *gathering, void *argument) {
-    (void)gathering;
     struct replays_state *state = argument;
+    if (gathering->explanations->has_measured_peaks)
+        state->job.shared->known_peaks = gathering->explanations->evidence.peaks;
     state->job.shared->gpu_is_free = true;
     while (state->has_worker) {
         finish_worker(state);

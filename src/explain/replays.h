@@ -13,6 +13,7 @@ struct replay {
     struct launch launch;
     struct engine *engine; // for flushing the cache
     struct peaks peaks;
+    double memory_bytes; // of the stage
 };
 
 // Both take a struct replay, and wait. The first puts memory and caches as a launch must find them.

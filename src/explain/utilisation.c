@@ -6,6 +6,7 @@
 
 // Real kernels seldom pass 90% of a unit's peak, and one that is past 60% has little else to gain.
 static const double BUSY_FRACTION = 0.6;
+static const double SHORT_KERNEL_NS = 5000;
 
 static const char *bound_of(const struct evidence *evidence, const double of_peak[GPU_UNITS]) {
     static const char *const names[GPU_UNITS] = {"dram",       "l2",         "l1",

@@ -14,7 +14,7 @@ static int plan(const char *chip, char **names) {
     struct metric_formula *formulas = NULL;
     TRY(counters_load());
     TRY(catalogue_open(&catalogue, chip));
-    TRY(metrics_resolve(&catalogue, named, true, &formulas));
+    TRY(metrics_resolve(&catalogue, named, ~0U, &formulas));
     TRY(range_plan(&(struct range_profiler){0}, &catalogue, formulas));
 
     FOR_EACH (formula, formulas) {

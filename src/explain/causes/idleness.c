@@ -119,8 +119,8 @@ struct diagnosis find_barrier(const struct inquiry *inquiry) {
     struct trial_fix fix = fix_begin(inquiry);
     fix.scenario.at_barriers = 0;
     FOR_EACH (instruction, inquiry->evidence->instructions)
-        if (instruction->charged[STALL_BARRIER] > (fix.at ? fix.at->charged[STALL_BARRIER] : 0))
-            fix.at = instruction;
+        if (instruction->kind == OP_BARRIER)
+            fix_scale(&fix, instruction, 0);
 
     struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_BARRIER);
     diagnosis.problem = xasprintf("Warps spend %.0f%% of their time at barriers, waiting for the "
@@ -157,7 +157,7 @@ static void describe_tail(const struct evidence *evidence, struct diagnosis *dia
 struct diagnosis find_uneven_spread(const struct inquiry *inquiry) {
     const struct evidence *evidence = inquiry->evidence;
     const struct model *model = inquiry->model;
-    if (evidence->median_ns < SHORT_KERNEL_NS)
+    if (model_is_short(model))
         return (struct diagnosis){0};
 
     int64_t blocks = (int64_t)volume(evidence->shape.grid);

@@ -15,6 +15,7 @@ static const double BUSY = 0.5;
 static const double FULL_DRAM = 0.78;
 // What the advice is taken to achieve: each load serves this many uses, or overlaps this many.
 enum { REUSE = 8, IN_FLIGHT = 8 };
+enum { FEW_WARPS = 24 }; // in an SM
 
 static bool is_access(enum opcode_kind kind) {
     return kind >= OP_GLOBAL_LOAD && kind <= OP_LOCAL_STORE;
@@ -175,6 +176,8 @@ static enum slow_cause purpose_of(const struct inquiry *inquiry,
         return SLOW_L1;
     if (kind == OP_TENSOR)
         return SLOW_TENSOR;
+    if (kind == OP_DOUBLE)
+        return SLOW_DOUBLE_PRECISION;
     if (line->divides)
         return SLOW_INTEGER;
     if (kind == OP_SPECIAL ||
@@ -185,8 +188,6 @@ static enum slow_cause purpose_of(const struct inquiry *inquiry,
         return SLOW_SPECIAL_FUNCTION;
     if (kind == OP_INTEGER || kind == OP_INTEGER_MULTIPLY)
         return SLOW_INTEGER;
-    if (kind == OP_DOUBLE)
-        return SLOW_DOUBLE_PRECISION;
     return kind == OP_FLOAT || kind == OP_HALF || kind == OP_FLOAT_COMPARE ? SLOW_ARITHMETIC
                                                                            : SLOW_UNKNOWN;
 }
@@ -288,6 +289,10 @@ static struct diagnosis arithmetic_limit(const struct inquiry *inquiry, enum res
     return diagnosis;
 }
 
+static double warps_in_sm(const struct model *model) {
+    return model->now.warps / model->now.balance / model->evidence->peaks.sms;
+}
+
 // Few warps, each of whose instructions waits for the one before.
 static struct diagnosis chain_limit(const struct inquiry *inquiry, enum slow_cause cause) {
     struct trial_fix fix = fix_begin(inquiry);
@@ -296,8 +301,7 @@ static struct diagnosis chain_limit(const struct inquiry *inquiry, enum slow_cau
     diagnosis.problem = xasprintf(
         "Each instruction waits for the result of the one before, and an SM has only %.0f "
         "warps to run meanwhile.",
-        ceil(inquiry->model->now.warps / inquiry->model->now.balance /
-             inquiry->evidence->peaks.sms));
+        ceil(warps_in_sm(inquiry->model)));
     diagnosis.fix = xstrdup("Give each thread several independent chains, such as four partial "
                             "sums, or run more threads at once.");
     return diagnosis;
@@ -352,7 +356,7 @@ static double share_waiting_for_memory(const struct inquiry *inquiry) {
 
 struct diagnosis find_limit(const struct inquiry *inquiry) {
     const struct model *model = inquiry->model;
-    if (inquiry->evidence->median_ns < SHORT_KERNEL_NS) {
+    if (model_is_short(model)) {
         struct diagnosis diagnosis = launch_limit(inquiry);
         if (2 * diagnosis.saving_ns > inquiry->evidence->median_ns)
             return diagnosis;
@@ -366,11 +370,14 @@ struct diagnosis find_limit(const struct inquiry *inquiry) {
         return (struct diagnosis){0}; // only counters show how busy the tensor cores are
     if (use >= (busiest == RESOURCE_DRAM ? FULL_DRAM : FULL_USE))
         return resource_limit(inquiry, busiest);
-    if (memory_share > 0.5 && (model->samples || latency > BUSY))
-        return latency_limit(inquiry, memory_share * (1 - model->now.at_barriers));
-    if (use >= BUSY && use > latency * (1 - memory_share))
-        return resource_limit(inquiry, busiest);
-    if (latency > BUSY)
+    if (memory_share > 0.5 && (model->samples || latency > BUSY)) {
+        struct diagnosis diagnosis =
+            latency_limit(inquiry, memory_share * (1 - model->now.at_barriers));
+        if (use < BUSY || diagnosis.saving_ns >= MIN_SAVED_SHARE * inquiry->evidence->median_ns)
+            return diagnosis;
+        diagnosis_clear(&diagnosis);
+    }
+    if (latency * (1 - memory_share) > fmax(use, BUSY) && warps_in_sm(model) <= FEW_WARPS)
         return chain_limit(inquiry, main_purpose(inquiry, RESOURCES));
-    return (struct diagnosis){0};
+    return use >= BUSY ? resource_limit(inquiry, busiest) : (struct diagnosis){0};
 }

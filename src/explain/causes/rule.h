@@ -6,6 +6,9 @@
 #include "explain/line_counts.h"
 #include "explain/model.h"
 
+// A fix that saves less of the kernel's time is not worth a word.
+#define MIN_SAVED_SHARE 0.08
+
 // What a rule is given.
 struct inquiry {
     const struct evidence *evidence;

@@ -128,11 +128,16 @@ struct diagnosis find_atomics(const struct inquiry *inquiry) {
         return diagnosis;
 
     bool global = worst->kind == OP_GLOBAL_ATOMIC;
+    int64_t updates = 0;
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (instruction->kind == worst->kind)
+            updates += instruction->counts[COUNT_LANES_ON];
+
     diagnosis.at = worst;
     diagnosis.problem =
         xasprintf("Threads %s %s atomic updates of %s memory, and those of one address take turns.",
                   opcode_is_compare_and_swap(worst->code) ? "try" : "make",
-                  format_count(worst->counts[COUNT_LANES_ON]).text, global ? "global" : "shared");
+                  format_count(updates).text, global ? "global" : "shared");
     diagnosis.fix =
         xstrdup(global ? "Combine each block's values first, with shuffles or in shared "
                          "memory, and let the block make one update for each address."
@@ -141,20 +146,31 @@ struct diagnosis find_atomics(const struct inquiry *inquiry) {
     return diagnosis;
 }
 
+// A function such as exp has much other work among its doubles, and its float twin is far shorter.
+static double left_in_float(const struct line_counts *line) {
+    const double *runs = line->runs_of_kind;
+    double others =
+        runs[OP_OTHER] + runs[OP_INTEGER] + runs[OP_INTEGER_MULTIPLY] + runs[OP_FLOAT_COMPARE];
+    return 2 * others > runs[OP_DOUBLE] && others < 4 * runs[OP_DOUBLE] ? 0.35 : 1;
+}
+
 struct diagnosis find_double_precision(const struct inquiry *inquiry) {
     struct trial_fix fix = fix_begin(inquiry);
     double doubles = inquiry_runs(inquiry, OP_DOUBLE), conversions = 0;
     FOR_EACH (instruction, inquiry->evidence->instructions) {
         struct work work = *model_work(inquiry->model, instruction);
+        double left = left_in_float(inquiry_line(inquiry, instruction));
         if (work.kind == OP_DOUBLE) {
             work.kind = OP_FLOAT;
             work.cycles = ceil(work.cycles / 2);
             work.waiting = 0;
-            fix_replace(&fix, instruction, work);
+            fix_replace(&fix, instruction, work_scaled(work, left));
         } else if (work.kind == OP_WIDE_CONVERSION && doubles &&
                    !inquiry_line(inquiry, instruction)->divides) {
             conversions += work.runs;
             fix_scale(&fix, instruction, 0);
+        } else if (left < 1 && (work.kind < OP_DOUBLE || work.kind == OP_BRANCH)) {
+            fix_scale(&fix, instruction, left);
         }
     }
 

@@ -8,12 +8,12 @@
 static struct catalogue catalogue;
 static struct range_profiler profiler;
 
-static bool any_uses_tensor_cores(const struct gathering *gathering) {
+static unsigned kinds_in(const struct gathering *gathering) {
+    unsigned kinds = 0;
     FOR_EACH (explanation, gathering->explanations)
         FOR_EACH (instruction, explanation->evidence.instructions)
-            if (instruction->kind == OP_TENSOR)
-                return true;
-    return false;
+            kinds |= 1U << instruction->kind;
+    return kinds;
 }
 
 static int prepare(const struct gathering *gathering) {
@@ -21,8 +21,7 @@ static int prepare(const struct gathering *gathering) {
     struct metric_formula *formulas = NULL;
     TRY(counters_start(chip));
     TRY(catalogue_open(&catalogue, chip));
-    TRY(metrics_resolve(&catalogue, gathering->options->metrics, any_uses_tensor_cores(gathering),
-                        &formulas));
+    TRY(metrics_resolve(&catalogue, gathering->options->metrics, kinds_in(gathering), &formulas));
     return range_plan(&profiler, &catalogue, formulas);
 }
 

@@ -10,6 +10,8 @@
 // take long to decode.
 static const double WANTED_SAMPLES = 1e4, MAX_SAMPLES_AN_SM = 1e4;
 enum { MIN_PERIOD_EXPONENT = 9, MAX_LAUNCHES = 16 };
+// Putting memory back between launches is sampled too.
+static const double MAX_RESTORED_BYTES = 2e9;
 // Of any GPU, near enough.
 static const double CYCLES_A_NS = 2;
 
@@ -36,7 +38,8 @@ static int measure(struct replay *replay, FILE *reply) {
     const struct evidence *evidence = &replay->explanation->evidence;
     double sms = fmin(replay->peaks.sms, (double)volume(evidence->shape.grid));
     double samples = ldexp(CYCLES_A_NS * evidence->median_ns * sms, -(int)period_exponent);
-    int launches = (int)fmin(ceil(WANTED_SAMPLES / samples), MAX_LAUNCHES);
+    double most = fmin(ceil(MAX_RESTORED_BYTES / replay->memory_bytes), MAX_LAUNCHES);
+    int launches = (int)fmin(ceil(WANTED_SAMPLES / samples), most);
 
     TRY(replay_restore(replay));
     TRY(sampling_begin(sampler));
