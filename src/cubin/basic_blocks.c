@@ -31,13 +31,17 @@ enum {
     STS = 0x188, // between those two are LDG, LDC, LDL, LDS, ST, STG and STL
 };
 
-enum { TRAMPOLINE_BYTES = 2 * INSTRUCTION_BYTES };
+enum { GUARD_SHIFT = 12, MIN_RUN_INSTRUCTIONS = 2 };
 
 static const struct instruction PLAIN_BRA = {0x7947, 0x000fea0003800000};
 static const struct instruction PLAIN_CALL = {0x7944, 0x000fea0003c00000};
 static const struct instruction PLAIN_NOP = {0x7918, 0x000fc00000000000};
+// DEPBAR.LE SB0, 63 without its predicate: until at most 63 groups of copies are under way.
+static const struct instruction IDLE_WAIT = {0x00008fc00000091a, 0x000fc80000000000};
 // These ask the SM to keep an instruction's operands at hand for the next.
 static const uint64_t REUSE_FLAGS = UINT64_C(0xf) << 58;
+// The scoreboards that it waits for.
+static const uint64_t WAIT_MASK = UINT64_C(0x3f) << 52;
 
 static struct instruction instruction_at(const unsigned char *code, size_t offset) {
     struct instruction instruction;
@@ -134,23 +138,51 @@ static void find_roles(const unsigned char *code, size_t count, int architecture
     }
 }
 
-static struct basic_block *list_blocks(const struct instruction_role *roles, size_t count) {
-    struct basic_block *blocks = NULL;
+static void list_blocks(const struct instruction_role *roles, size_t count, struct code_marks *marks) {
     for (uint32_t i = 0, offset = 0; i < count; i++, offset += INSTRUCTION_BYTES) {
         if (!i || roles[i].starts_block)
-            arrput(blocks, ((struct basic_block){.start = offset}));
-        arrlast(blocks).end = offset + INSTRUCTION_BYTES;
+            arrput(marks->blocks, ((struct basic_block){.start = offset}));
+        arrlast(marks->blocks).end = offset + INSTRUCTION_BYTES;
         if (!roles[i].must_stay)
-            arrlast(blocks).call = offset;
+            arrlast(marks->blocks).call = offset;
     }
 
-    uint32_t end = (uint32_t)count * INSTRUCTION_BYTES;
-    FOR_EACH (block, blocks)
+    marks->end = count * INSTRUCTION_BYTES;
+    FOR_EACH (block, marks->blocks)
         if (block->call) {
-            block->trampoline = end;
-            end += TRAMPOLINE_BYTES;
+            block->trampoline = (uint32_t)marks->end;
+            marks->end += 2 * sizeof(struct instruction);
         }
-    return blocks;
+}
+
+// Loads and stores have hooks of their own. Gives the run's end.
+static uint32_t add_run(const unsigned char *code, const struct basic_block *block, uint32_t start,
+                        struct code_marks *marks) {
+    unsigned predicate = opcode_guard(code + start) % NEGATED, members = 0;
+    uint32_t end = start;
+    for (bool changed = false; end < block->end && !changed; end += INSTRUCTION_BYTES) {
+        members += opcode_guard(code + end) % NEGATED == predicate &&
+                   operation_at(code, end) < END_OF_ARITHMETIC;
+        changed = opcode_may_set_predicate(code + end, predicate);
+    }
+
+    if (members >= MIN_RUN_INSTRUCTIONS) {
+        arrput(marks->runs, ((struct predicated_run){start, end, (uint32_t)marks->end}));
+        marks->end += 3 * sizeof(struct instruction);
+    }
+    return end;
+}
+
+static void list_runs(const unsigned char *code, const struct instruction_role *roles,
+                      struct code_marks *marks) {
+    uint32_t covered[ALWAYS] = {0}; // for each predicate, the end of its last run
+    FOR_EACH (block, marks->blocks)
+        for (uint32_t at = block->start; at < block->call; at += INSTRUCTION_BYTES) {
+            unsigned predicate = opcode_guard(code + at) % NEGATED;
+            if (predicate != ALWAYS && at >= covered[predicate] &&
+                !roles[at / INSTRUCTION_BYTES].must_stay && operation_at(code, at) < END_OF_ARITHMETIC)
+                covered[predicate] = add_run(code, block, at, marks);
+        }
 }
 
 // Growing the file
@@ -241,18 +273,36 @@ static void put(unsigned char *code, size_t offset, struct instruction instructi
     memcpy(code + offset, &instruction, sizeof instruction);
 }
 
-static void write_trampoline(unsigned char *code, const struct basic_block *block,
-                             int architecture) {
-    size_t before = block->call - INSTRUCTION_BYTES, after = block->call + INSTRUCTION_BYTES;
-    struct instruction previous = instruction_at(code, before);
+// Moves an instruction to `target`, and puts there the way back. In its place comes a jump to `entry`.
+static void move(const struct marked_image *image, unsigned char *code, size_t offset, size_t target,
+                 struct instruction jump, size_t entry) {
+    size_t before = offset - INSTRUCTION_BYTES, back = target + INSTRUCTION_BYTES;
+    struct instruction previous = instruction_at(code, before), moved = instruction_at(code, offset);
     if (operation_at(code, before) < END_OF_ARITHMETIC)
         previous.high &= ~REUSE_FLAGS;
+    if (operation_at(code, offset) < END_OF_ARITHMETIC)
+        moved.high &= ~REUSE_FLAGS;
     put(code, before, previous);
 
-    size_t back = block->trampoline + INSTRUCTION_BYTES;
-    put(code, block->trampoline, instruction_at(code, block->call));
-    put(code, back, aimed(PLAIN_BRA, back, after, architecture));
-    put(code, block->call, aimed(PLAIN_CALL, block->call, block->trampoline, architecture));
+    put(code, target, moved);
+    put(code, back, aimed(PLAIN_BRA, back, offset + INSTRUCTION_BYTES, image->architecture));
+    put(code, offset, aimed(jump, offset, entry, image->architecture));
+}
+
+static void write_trampolines(const struct marked_image *image, unsigned char *code,
+                              const struct code_marks *marks) {
+    FOR_EACH (block, marks->blocks)
+        if (block->trampoline)
+            move(image, code, block->call, block->trampoline, PLAIN_CALL, block->trampoline);
+
+    FOR_EACH (run, marks->runs) {
+        // It waits as the instruction does, whose predicate may be on its way.
+        struct instruction wait = IDLE_WAIT;
+        wait.low |= opcode_guard(code + run->start) << GUARD_SHIFT;
+        wait.high |= instruction_at(code, run->start).high & WAIT_MASK;
+        put(code, run->trampoline, wait);
+        move(image, code, run->start, run->trampoline + INSTRUCTION_BYTES, PLAIN_BRA, run->trampoline);
+    }
 }
 
 struct marked_image marked_image_of(const struct cubin *cubin) {
@@ -270,39 +320,37 @@ static bool is_code(const struct elf_section *section) {
 }
 
 // Fills in the two sections, whose `data` and `name` are of no use afterwards.
-static struct basic_block *find_blocks(const struct marked_image *image, const char *symbol,
-                                       struct elf_section *code, struct elf_section *symbols) {
+static bool find_marks(const struct marked_image *image, const char *symbol, struct elf_section *code,
+                       struct elf_section *symbols, struct code_marks *marks) {
     AUTO_FREE char *name = concat(".text.", symbol, NULL);
     AUTO_ELF_FILE struct elf_file file;
     if (!elf_file_open(image->bytes, image->size, &file) || !elf_file_find(&file, name, code) ||
         !is_code(code) || !elf_file_find(&file, ".symtab", symbols) || !can_grow(image, symbols))
-        return NULL;
+        return false;
 
     size_t count = code->header.sh_size / INSTRUCTION_BYTES;
     AUTO_FREE struct instruction_role *roles = xcalloc(count + 1, sizeof *roles);
     find_roles(code->data, count, image->architecture, roles);
     pin_relocated(&file, code, roles);
-    return list_blocks(roles, count);
+    list_blocks(roles, count, marks);
+    if (image->architecture >= 80 && !getenv("NOPRED"))
+        list_runs(code->data, roles, marks);
+    return true;
 }
 
-struct basic_block *basic_blocks_mark(struct marked_image *image, const char *symbol) {
+struct code_marks basic_blocks_mark(struct marked_image *image, const char *symbol) {
+    struct code_marks marks = {0};
     struct elf_section code, symbols;
-    struct basic_block *blocks =
-        image->architecture >= 70 ? find_blocks(image, symbol, &code, &symbols) : NULL;
-    if (!blocks)
-        return NULL;
+    if (image->architecture < 70 || !find_marks(image, symbol, &code, &symbols, &marks))
+        return marks;
 
-    size_t added = basic_blocks_end(blocks) - code.header.sh_size;
+    size_t added = marks.end - code.header.sh_size;
     grow_section(image, &code, &symbols, roundup(added + PADDING_BYTES / 4, PADDING_BYTES));
-    FOR_EACH (block, blocks)
-        if (block->trampoline)
-            write_trampoline(image->bytes + code.header.sh_offset, block, image->architecture);
-    return blocks;
+    write_trampolines(image, image->bytes + code.header.sh_offset, &marks);
+    return marks;
 }
 
-size_t basic_blocks_end(const struct basic_block *blocks) {
-    size_t end = 0;
-    FOR_EACH (block, blocks)
-        end = MAX(end, MAX(block->end, block->trampoline + TRAMPOLINE_BYTES));
-    return end;
+void code_marks_clear(struct code_marks *marks) {
+    arrfree(marks->blocks);
+    arrfree(marks->runs);
 }

@@ -9,7 +9,11 @@
 //                                        0x800  FFMA R0, R0, R3, 0.5
 //                                        0x810  BRA 0x130
 //
-// Such a call is only a jump: it uses no register and no stack. Every other instruction keeps its
+// Short branches are compiled to predicates instead. Where several instructions share one, the first
+// of them moves too, behind a wait that waits for nothing and has that predicate. The API has a hook
+// for such a wait from sm_80 on, and calls it for the lanes that the predicate lets through.
+//
+// The call is only a jump, and uses no register and no stack. Every other instruction keeps its
 // offset, and the kernel computes what it did. This is for sm_70 and later, and needs no GPU.
 #pragma once
 
@@ -22,6 +26,19 @@ struct basic_block {
     uint32_t trampoline; // where it is now; 0 if the block has none that can move
 };
 
+// Part of a block in which a predicate keeps its value. It starts with the instruction that moves.
+struct predicated_run {
+    uint32_t start, end;
+    uint32_t trampoline; // where the wait is
+};
+
+// Both are stb_ds arrays, in the order of their trampolines.
+struct code_marks {
+    struct basic_block *blocks;
+    struct predicated_run *runs;
+    size_t end; // of the code with its trampolines
+};
+
 // A copy of a cubin's image that grows as its kernels are marked. The caller frees `bytes`.
 struct marked_image {
     unsigned char *bytes;
@@ -32,8 +49,8 @@ struct marked_image {
 struct marked_image marked_image_of(const struct cubin *cubin);
 
 // Marks a kernel, or a function that has a section of its own, which must not have been marked
-// before. Gives its blocks in order, as an stb_ds array; or NULL, with the image as it was, if the
-// code is not understood.
-struct basic_block *basic_blocks_mark(struct marked_image *image, const char *symbol);
-// Of the code with its trampolines; 0 for NULL.
-size_t basic_blocks_end(const struct basic_block *blocks);
+// before. If the code is not understood, it gives all zeros and leaves the image as it was.
+struct code_marks basic_blocks_mark(struct marked_image *image, const char *symbol);
+void code_marks_clear(struct code_marks *marks);
+
+#define AUTO_CODE_MARKS __attribute__((cleanup(code_marks_clear)))

@@ -63,8 +63,8 @@ static struct {
 } * images;
 static struct {
     const unsigned char *key;  // a piece's code
-    struct basic_block *value; // stb_ds array
-} * marked_blocks;
+    struct code_marks value;
+} * marked_code;
 
 void count_mark_blocks(const struct cubin *cubin, const char *symbol) {
     const struct cubin_kernel *kernel = cubin_find(cubin, symbol);
@@ -76,18 +76,18 @@ void count_mark_blocks(const struct cubin *cubin, const char *symbol) {
         image = marked_image_of(cubin);
     AUTO_ARRAY struct piece *pieces = list_pieces(cubin, kernel);
     FOR_EACH (piece, pieces) {
-        if (hmgeti(marked_blocks, piece->code) >= 0)
+        if (hmgeti(marked_code, piece->code) >= 0)
             continue;
-        struct basic_block *blocks = basic_blocks_mark(&image, piece->symbol);
-        hmput(marked_blocks, piece->code, blocks);
+        struct code_marks marks = basic_blocks_mark(&image, piece->symbol);
+        hmput(marked_code, piece->code, marks);
     }
     hmput(images, cubin, image);
     launch_replace_image(cubin, image.bytes);
 }
 
-// NULL if it is not marked.
-static const struct basic_block *blocks_of(const struct piece *piece) {
-    return hmget(marked_blocks, piece->code);
+// All zeros if it is not marked.
+static struct code_marks marks_of(const struct piece *piece) {
+    return hmget(marked_code, piece->code);
 }
 
 // Setting up
@@ -107,7 +107,7 @@ static size_t warps_of_block(const struct launch *launch) {
 static void choose_sizes(struct counting *counting) {
     struct count_state *state = &counting->state;
     FOR_EACH (piece, counting->pieces) {
-        size_t bytes = MAX(piece->bytes, basic_blocks_end(blocks_of(piece)));
+        size_t bytes = MAX(piece->bytes, marks_of(piece).end);
         piece->place.first_site = state->site_count;
         piece->place.sites = (uint32_t)(bytes / INSTRUCTION_BYTES);
         state->site_count += piece->place.sites;
@@ -156,7 +156,7 @@ static void plan_piece(const struct piece *piece, struct site_plan *plans) {
     for (size_t i = 0; i < piece->bytes / INSTRUCTION_BYTES; i++)
         plans[i].form = opcode_access_form(piece->code + i * INSTRUCTION_BYTES);
 
-    const struct basic_block *blocks = blocks_of(piece);
+    const struct basic_block *blocks = marks_of(piece).blocks;
     FOR_EACH (block, blocks)
         if (block->trampoline)
             plans[block->call / INSTRUCTION_BYTES].block_length =
@@ -216,16 +216,54 @@ static void spread_over_blocks(const struct basic_block *blocks, struct count_si
     }
 }
 
+// The tally of idle lanes follows that of the warps.
+static uint64_t lanes_of(const struct count_site *site, enum tally_kind warps) {
+    return LANES * site->tallies[warps] - site->tallies[warps + 1];
+}
+
+static bool has_hook(const unsigned char *code) {
+    enum opcode_kind kind = opcode_kind(code);
+    return kind >= OP_GLOBAL_LOAD && kind < OP_CONSTANT && kind != OP_SHUFFLE;
+}
+
+static struct counted_instruction count_instruction(const struct piece *piece, size_t offset,
+                                                    const struct count_site *site) {
+    struct counted_instruction counted = {.function = piece->symbol, .offset = offset, .site = *site};
+    counted.lanes = lanes_of(site, site->tallies[TALLY_WARPS] ? TALLY_WARPS : TALLY_REQUESTS);
+    counted.lanes_on = has_hook(piece->code + offset) ? lanes_of(site, TALLY_REQUESTS) : counted.lanes;
+    return counted;
+}
+
+static void apply_predicate(const struct piece *piece, const struct predicated_run *run,
+                            const struct count_site *sites, struct counted_instruction *all) {
+    uint64_t passed = lanes_of(&sites[run->trampoline / INSTRUCTION_BYTES], TALLY_REQUESTS);
+    unsigned guard = opcode_guard(piece->code + run->start);
+    for (uint32_t at = run->start; at < run->end; at += INSTRUCTION_BYTES) {
+        struct counted_instruction *counted = &all[at / INSTRUCTION_BYTES];
+        unsigned own = opcode_guard(piece->code + at);
+        // In a launch that was cut short, the two need not agree.
+        uint64_t on = MIN(passed, counted->lanes);
+        if (own % NEGATED == guard % NEGATED && !has_hook(piece->code + at))
+            counted->lanes_on = own == guard ? on : counted->lanes - on;
+    }
+}
+
 // No mark is met if the driver loads other code, as it may to adapt a cubin to a later GPU.
 static void report_piece(const struct piece *piece, struct count_site *sites,
                          struct count_report *report) {
-    spread_over_blocks(blocks_of(piece), sites);
-    for (size_t i = 0; i < piece->bytes / INSTRUCTION_BYTES; i++) {
-        struct counted_instruction counted = {
-            .function = piece->symbol, .offset = i * INSTRUCTION_BYTES, .site = sites[i]};
+    struct code_marks marks = marks_of(piece);
+    spread_over_blocks(marks.blocks, sites);
+    size_t count = piece->bytes / INSTRUCTION_BYTES;
+    AUTO_FREE struct counted_instruction *all = xcalloc(count + 1, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        all[i] = count_instruction(piece, i * INSTRUCTION_BYTES, &sites[i]);
+    FOR_EACH (run, marks.runs)
+        apply_predicate(piece, run, sites, all);
+
+    for (size_t i = 0; i < count; i++) {
         report->has_runs |= sites[i].tallies[TALLY_WARPS] != 0;
-        if (sites[i].tallies[TALLY_WARPS] || sites[i].tallies[TALLY_REQUESTS])
-            arrput(report->instructions, counted);
+        if (all[i].lanes)
+            arrput(report->instructions, all[i]);
     }
 }
 

@@ -9,6 +9,8 @@ struct counted_instruction {
     const char *function; // the symbol that its section is named after; the cubin's
     uint64_t offset;
     struct count_site site;
+    uint64_t lanes;    // that came to it, over all of its runs
+    uint64_t lanes_on; // those of them that its predicate let through
 };
 
 // In instructions that warps ran.

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
             continue;
         struct marked_image marked = marked_image_of(&cubin);
         FOR_EACH (kernel, cubin.kernels) {
-            AUTO_ARRAY struct basic_block *blocks = basic_blocks_mark(&marked, kernel->symbol);
+            AUTO_CODE_MARKS struct code_marks marks = basic_blocks_mark(&marked, kernel->symbol);
             if (occupancy_of(kernel, cubin.architecture, 256, 0).fraction > 1)
                 abort();
             struct declaration *parameters = signature_parameters(&(struct cubin){0}, kernel);

@@ -64,13 +64,11 @@ static struct instruction_record record_of(const struct counted_instruction *cou
                                            double scale) {
     const unsigned long long *tallies = counted->site.tallies;
     double requests = (double)tallies[TALLY_REQUESTS];
-    double request_lanes = WARP_LANES * requests - (double)tallies[TALLY_IDLE_REQUEST_LANES];
     double runs = (double)tallies[TALLY_WARPS];
-    double lanes = WARP_LANES * runs - (double)tallies[TALLY_IDLE_LANES];
     double counts[INSTRUCTION_COUNTS] = {
         [COUNT_RUNS] = runs ? runs : requests,
-        [COUNT_LANES] = runs ? lanes : request_lanes,
-        [COUNT_LANES_ON] = requests ? request_lanes : lanes,
+        [COUNT_LANES] = (double)counted->lanes,
+        [COUNT_LANES_ON] = (double)counted->lanes_on,
         [COUNT_SHARED_WAVEFRONTS] = (double)tallies[TALLY_SHARED_WAVEFRONTS],
         [COUNT_SHARED_IDEAL] = (double)tallies[TALLY_SHARED_IDEAL],
         [COUNT_GLOBAL_SECTORS] = (double)tallies[TALLY_GLOBAL_SECTORS],
