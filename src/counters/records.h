@@ -1,6 +1,8 @@
 // What is counted and sampled for each machine instruction, and how a worker sends it.
 #pragma once
 
+#include "gpu/sizes.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -21,8 +23,6 @@ enum instruction_count {
     COUNT_HOTTEST_ADDRESS, // the most global atomics that any one of its addresses had
     INSTRUCTION_COUNTS,
 };
-
-enum { SECTOR_BYTES = 32, SECTORS_A_LINE = 4, WARP_LANES = 32 };
 
 // What a warp was doing when it was sampled. The comments give NVIDIA's names.
 enum stall {

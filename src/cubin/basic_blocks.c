@@ -1,7 +1,7 @@
 #include "cubin/basic_blocks.h"
 
 #include "base/containers.h"
-#include "cubin/elf_file.h"
+#include "cubin/elf_growth.h"
 
 // Instructions
 
@@ -138,7 +138,8 @@ static void find_roles(const unsigned char *code, size_t count, int architecture
     }
 }
 
-static void list_blocks(const struct instruction_role *roles, size_t count, struct code_marks *marks) {
+static void list_blocks(const struct instruction_role *roles, size_t count,
+                        struct code_marks *marks) {
     for (uint32_t i = 0, offset = 0; i < count; i++, offset += INSTRUCTION_BYTES) {
         if (!i || roles[i].starts_block)
             arrput(marks->blocks, ((struct basic_block){.start = offset}));
@@ -180,104 +181,29 @@ static void list_runs(const unsigned char *code, const struct instruction_role *
         for (uint32_t at = block->start; at < block->call; at += INSTRUCTION_BYTES) {
             unsigned predicate = opcode_guard(code + at) % NEGATED;
             if (predicate != ALWAYS && at >= covered[predicate] &&
-                !roles[at / INSTRUCTION_BYTES].must_stay && operation_at(code, at) < END_OF_ARITHMETIC)
+                !roles[at / INSTRUCTION_BYTES].must_stay &&
+                operation_at(code, at) < END_OF_ARITHMETIC)
                 covered[predicate] = add_run(code, block, at, marks);
         }
 }
 
-// Growing the file
+// Marking
 
 // An SM fetches instructions ahead, so code ends in padding. A multiple of this also keeps every
 // later section aligned.
 enum { PADDING_BYTES = 1024 };
 
-static bool holds_table(const struct marked_image *image, size_t offset, size_t count,
-                        size_t entry_bytes) {
-    return offset <= image->size && count <= (image->size - offset) / entry_bytes;
-}
-
-static bool can_grow(const struct marked_image *image, const struct elf_section *symbols) {
-    Elf64_Ehdr header;
-    memcpy(&header, image->bytes, sizeof header); // a cubin has been read, so it has one
-    return symbols->data && header.e_shnum && header.e_shentsize == sizeof(Elf64_Shdr) &&
-           holds_table(image, header.e_shoff, header.e_shnum, sizeof(Elf64_Shdr)) &&
-           holds_table(image, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr));
-}
-
-// The tables of a file that came from elsewhere need not be aligned, so each entry is copied.
-
-static void grow_symbol(unsigned char *table, const struct elf_section *symbols,
-                        const struct elf_section *code, size_t added) {
-    Elf64_Sym symbol;
-    for (size_t at = 0; at + sizeof symbol <= symbols->header.sh_size; at += sizeof symbol) {
-        memcpy(&symbol, table + at, sizeof symbol);
-        if (symbol.st_shndx == code->index && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-            !symbol.st_value)
-            symbol.st_size = code->header.sh_size + added;
-        memcpy(table + at, &symbol, sizeof symbol);
-    }
-}
-
-static void move_sections(unsigned char *table, size_t count, const struct elf_section *code,
-                          size_t added) {
-    Elf64_Shdr section;
-    for (size_t index = 0; index < count; index++, table += sizeof section) {
-        memcpy(&section, table, sizeof section);
-        if (index == code->index)
-            section.sh_size += added;
-        else if (section.sh_offset >= code->header.sh_offset + code->header.sh_size)
-            section.sh_offset += added;
-        memcpy(table, &section, sizeof section);
-    }
-}
-
-static void move_segments(unsigned char *table, size_t count, const struct elf_section *code,
-                          size_t added) {
-    Elf64_Phdr segment;
-    for (size_t index = 0; index < count; index++, table += sizeof segment) {
-        memcpy(&segment, table, sizeof segment);
-        if (segment.p_offset >= code->header.sh_offset + code->header.sh_size) {
-            segment.p_offset += added;
-        } else if (segment.p_offset + segment.p_filesz > code->header.sh_offset) {
-            segment.p_filesz += added;
-            segment.p_memsz += added;
-        }
-        memcpy(table, &segment, sizeof segment);
-    }
-}
-
-// Makes room at the end of the code's section. All that lies behind it moves along.
-static void grow_section(struct marked_image *image, const struct elf_section *code,
-                         const struct elf_section *symbols, size_t added) {
-    size_t end = code->header.sh_offset + code->header.sh_size;
-    Elf64_Ehdr header;
-    memcpy(&header, image->bytes, sizeof header);
-    grow_symbol(image->bytes + symbols->header.sh_offset, symbols, code, added);
-    move_sections(image->bytes + header.e_shoff, header.e_shnum, code, added);
-    move_segments(image->bytes + header.e_phoff, header.e_phnum, code, added);
-
-    header.e_shoff += header.e_shoff >= end ? added : 0;
-    header.e_phoff += header.e_phoff >= end ? added : 0;
-    memcpy(image->bytes, &header, sizeof header);
-
-    image->bytes = xrealloc(image->bytes, image->size + added);
-    memmove(image->bytes + end + added, image->bytes + end, image->size - end);
-    image->size += added;
-    for (size_t at = end; at < end + added; at += INSTRUCTION_BYTES)
-        memcpy(image->bytes + at, &PLAIN_NOP, INSTRUCTION_BYTES);
-}
-
-// Marking
-
 static void put(unsigned char *code, size_t offset, struct instruction instruction) {
     memcpy(code + offset, &instruction, sizeof instruction);
 }
 
-// Moves an instruction to `target`, and puts there the way back. In its place comes a jump to `entry`.
-static void move(const struct marked_image *image, unsigned char *code, size_t offset, size_t target,
-                 struct instruction jump, size_t entry) {
+// Moves an instruction to `target`, and puts there the way back. In its place comes a jump to
+// `entry`.
+static void move(const struct marked_image *image, unsigned char *code, size_t offset,
+                 size_t target, struct instruction jump, size_t entry) {
     size_t before = offset - INSTRUCTION_BYTES, back = target + INSTRUCTION_BYTES;
-    struct instruction previous = instruction_at(code, before), moved = instruction_at(code, offset);
+    struct instruction previous = instruction_at(code, before),
+                       moved = instruction_at(code, offset);
     if (operation_at(code, before) < END_OF_ARITHMETIC)
         previous.high &= ~REUSE_FLAGS;
     if (operation_at(code, offset) < END_OF_ARITHMETIC)
@@ -301,7 +227,8 @@ static void write_trampolines(const struct marked_image *image, unsigned char *c
         wait.low |= opcode_guard(code + run->start) << GUARD_SHIFT;
         wait.high |= instruction_at(code, run->start).high & WAIT_MASK;
         put(code, run->trampoline, wait);
-        move(image, code, run->start, run->trampoline + INSTRUCTION_BYTES, PLAIN_BRA, run->trampoline);
+        move(image, code, run->start, run->trampoline + INSTRUCTION_BYTES, PLAIN_BRA,
+             run->trampoline);
     }
 }
 
@@ -320,12 +247,14 @@ static bool is_code(const struct elf_section *section) {
 }
 
 // Fills in the two sections, whose `data` and `name` are of no use afterwards.
-static bool find_marks(const struct marked_image *image, const char *symbol, struct elf_section *code,
-                       struct elf_section *symbols, struct code_marks *marks) {
+static bool find_marks(const struct marked_image *image, const char *symbol,
+                       struct elf_section *code, struct elf_section *symbols,
+                       struct code_marks *marks) {
     AUTO_FREE char *name = concat(".text.", symbol, NULL);
     AUTO_ELF_FILE struct elf_file file;
     if (!elf_file_open(image->bytes, image->size, &file) || !elf_file_find(&file, name, code) ||
-        !is_code(code) || !elf_file_find(&file, ".symtab", symbols) || !can_grow(image, symbols))
+        !is_code(code) || !elf_file_find(&file, ".symtab", symbols) ||
+        !elf_can_grow(&file, symbols))
         return false;
 
     size_t count = code->header.sh_size / INSTRUCTION_BYTES;
@@ -345,8 +274,13 @@ struct code_marks basic_blocks_mark(struct marked_image *image, const char *symb
         return marks;
 
     size_t added = marks.end - code.header.sh_size;
-    grow_section(image, &code, &symbols, roundup(added + PADDING_BYTES / 4, PADDING_BYTES));
-    write_trampolines(image, image->bytes + code.header.sh_offset, &marks);
+    added = roundup(added + PADDING_BYTES / 4, PADDING_BYTES);
+    elf_grow_code(&image->bytes, &image->size, &code, &symbols, added);
+
+    unsigned char *grown = image->bytes + code.header.sh_offset;
+    for (size_t at = 0; at < added; at += INSTRUCTION_BYTES)
+        put(grown, code.header.sh_size + at, PLAIN_NOP);
+    write_trampolines(image, grown, &marks);
     return marks;
 }
 

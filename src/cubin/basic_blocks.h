@@ -9,9 +9,9 @@
 //                                        0x800  FFMA R0, R0, R3, 0.5
 //                                        0x810  BRA 0x130
 //
-// Short branches are compiled to predicates instead. Where several instructions share one, the first
-// of them moves too, behind a wait that waits for nothing and has that predicate. The API has a hook
-// for such a wait from sm_80 on, and calls it for the lanes that the predicate lets through.
+// Short branches are compiled to predicates instead. Where several instructions share one, the
+// first of them moves too, behind a wait that waits for nothing and has that predicate. The API has
+// a hook for such a wait from sm_80 on, and calls it for the lanes that the predicate lets through.
 //
 // The call is only a jump, and uses no register and no stack. Every other instruction keeps its
 // offset, and the kernel computes what it did. This is for sm_70 and later, and needs no GPU.

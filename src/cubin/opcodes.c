@@ -182,7 +182,8 @@ enum access_form opcode_access_form(const unsigned char *code) {
     }
 }
 
-// Instructions that run once for a whole warp have predicates of their own, which do not count here.
+// Instructions that run once for a whole warp have predicates of their own, which do not count
+// here.
 unsigned opcode_guard(const unsigned char *code) {
     enum { FIRST_UNIFORM = 0x080, END_OF_UNIFORM = 0x100 };
     bool uniform = opcode_of(code) >= FIRST_UNIFORM && opcode_of(code) < END_OF_UNIFORM;
@@ -197,8 +198,8 @@ bool opcode_may_set_predicate(const unsigned char *code, unsigned predicate) {
     if (opcode_flops(code) || kind == OP_SPECIAL || opcode == MOV || opcode == SEL ||
         opcode == FSEL || opcode == SHF)
         return false;
-    bool has_second = kind == OP_INTEGER || kind == OP_FLOAT_COMPARE || kind == OP_DOUBLE ||
-                      kind == OP_HALF;
+    bool has_second =
+        kind == OP_INTEGER || kind == OP_FLOAT_COMPARE || kind == OP_DOUBLE || kind == OP_HALF;
     return opcode == R2P || field(code, 81, 3) == predicate ||
            (has_second && field(code, 84, 3) == predicate);
 }

@@ -6,9 +6,10 @@
 #pragma once
 
 #include "cubin/access_form.h"
+#include "gpu/sizes.h"
 #include "watch/patch.cuh"
 
-enum { WARP_LANES = 32, BANK_BYTES = 4, SECTOR_BYTES = 32, LINE_BYTES = 128 };
+enum { BANK_BYTES = 4 };
 
 // Lanes
 

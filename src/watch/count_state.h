@@ -2,6 +2,7 @@
 // code records. Addresses are the device's.
 #pragma once
 
+#include "gpu/sizes.h"
 #include "watch/stopper.h"
 
 // What is added up for each instruction. A request is one warp's part in a memory access.
@@ -47,7 +48,7 @@ enum {
 // has a cache line to itself.
 struct count_shard {
     unsigned long long sectors_read, sectors_written; // distinct ones
-    char padding[112];
+    char padding[LINE_BYTES - 2 * sizeof(unsigned long long)];
 };
 
 struct count_state {
