@@ -1,5 +1,5 @@
-"""640 model-written patterns of one warp's addresses, and what CUPTI's SASS metrics counted for each
-kind of access on an H100. A pattern has each lane's element, or -1 if the lane takes no part."""
+"""640 model-written patterns of one warp's addresses, and what CUPTI's SASS metrics counted for
+each kind of access on an H100. A pattern has each lane's element, or -1 for an idle lane."""
 
 import gzip
 import json

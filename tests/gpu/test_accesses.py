@@ -16,7 +16,7 @@ KEYS = ["shared_wavefronts", "shared_ideal", "global_sectors", "global_ideal"]
 
 
 def count(plain, kinds, chosen):
-    """What each kind's own instruction came to, and what the counters gave for the same patterns."""
+    """What each kind's instruction came to, and what the counters gave for the same patterns."""
     numpy.save(plain.folder / "table.npy", numpy.array([PATTERNS[i] for i in chosen], numpy.int32))
     names = [kind.replace(" ", "_") for kind in kinds]
     words = ["table=@table.npy", f"patterns={len(chosen)}", "data=zeros[8192]", "out=zeros[32]"]

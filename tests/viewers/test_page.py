@@ -209,8 +209,8 @@ def test_the_roofline_stands_beside_the_source_whose_hot_lines_are_darker(show):
         ],
     }
     with show(tables) as page:
-        (point,), roof_line = page.evaluate(
-            "Chart.getChart(document.querySelector('.listing canvas')).data.datasets.map(d => d.data)"
+        (point,), roof_line = page.eval_on_selector(
+            ".listing canvas", "canvas => Chart.getChart(canvas).data.datasets.map(set => set.data)"
         )
         assert (point["x"], point["y"]) == (2, 3e12)
         assert [at["y"] for at in roof_line] == [3e12 * roof_line[0]["x"], 60e12, 60e12]
