@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "explain/annotate.h"
 #include "explain/disassembly.h"
+#include "explain/estimates.h"
 #include "explain/evidence_file.h"
 #include "explain/judge.h"
 #include "explain/sampled_runs.h"
@@ -43,8 +44,10 @@ void explanation_report(struct explanation *explanation, const char **metrics,
         sampled_runs_fill(&explanation->evidence) && model_fit(&explanation->evidence, &storage)
             ? &storage
             : NULL;
-    if (model)
+    if (model && model->samples)
         model_charge_queues(model, explanation->evidence.instructions);
+    else if (model)
+        estimate_charges(model, explanation->evidence.instructions);
     AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence, model);
     annotate_source(explanation, result);
     verdict_add(explanation, model, diagnoses, metrics, result);

@@ -43,9 +43,9 @@ static void describe_evidence(const struct gathering *gathering) {
     if (has_counters || watched)
         result_set_text(gathering->result, "evidence", has_counters ? "counters" : "accesses");
     if (watched && !has_counters)
-        summary_add(
-            gathering->result,
-            "This is from watching the kernels' accesses and instructions, without counters.");
+        summary_add(gathering->result,
+                    "This is from watching the kernels' accesses and instructions, without "
+                    "counters. Time by line is an estimate.");
 }
 
 void gather_counts(const struct subject *subject, const struct explain_options *options,

@@ -17,20 +17,12 @@ static cause_rule *const rules[] = {
     find_small_blocks, find_barrier,       find_uneven_spread,
 };
 
-// By the samples, or else by the model.
-static const struct instruction *find_hottest(const struct model *model,
-                                              const struct line_counts *lines) {
-    const struct instruction *hottest = NULL;
-    double most = -1;
-    FOR_EACH (instruction, model->evidence->instructions) {
-        const struct line_counts *line = line_counts_find(lines, instruction);
-        double cost = model->samples ? line->samples : model_demand(model, instruction).warp_ns;
-        if (cost > most) {
-            most = cost;
-            hottest = model->samples ? line->hottest : instruction;
-        }
-    }
-    return hottest;
+static const struct instruction *find_hottest(const struct line_counts *lines) {
+    const struct line_counts *hottest = lines;
+    FOR_EACH (line, lines)
+        if (line->samples > hottest->samples)
+            hottest = line;
+    return hottest->hottest;
 }
 
 // Those whose saving is unknown come last.
@@ -81,7 +73,7 @@ struct diagnosis *judge(const struct evidence *evidence, const struct model *mod
     }
 
     AUTO_ARRAY struct line_counts *lines = line_counts_list(evidence);
-    struct inquiry inquiry = {evidence, model, lines, find_hottest(model, lines)};
+    struct inquiry inquiry = {evidence, model, lines, find_hottest(lines)};
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         arrput(list, rules[i](&inquiry));
     drop_small(evidence, &list);

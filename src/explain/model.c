@@ -1,6 +1,7 @@
 #include "explain/model.h"
 
 #include "base/containers.h"
+#include "explain/estimates.h"
 #include "explain/stalls.h"
 #include "gpu/architecture.h"
 
@@ -103,7 +104,6 @@ static void correct_by_counters(struct model *model) {
         correct(model, RESOURCE_CONSTANT, constant_ns);
 }
 
-// Without counters, every block is taken to be as long as every other.
 static void find_spread(struct model *model) {
     const struct evidence *evidence = model->evidence;
     double sms = evidence->peaks.sms, blocks = (double)volume(evidence->shape.grid);
@@ -120,8 +120,11 @@ static void find_spread(struct model *model) {
     if (!(now->warps > 0)) {
         now->balance = blocks / sms / ceil(blocks / sms);
         now->warps = blocks * block_warps / waves * (waves > 1 ? USUAL_OCCUPANCY : 1);
+        estimate_spread(evidence, now);
     }
-    now->at_barriers = fmin(stalls_share(evidence, STALL_BARRIER), 0.99);
+    now->at_barriers =
+        model->samples ? stalls_share(evidence, STALL_BARRIER) : estimate_at_barriers(evidence);
+    now->at_barriers = fmin(now->at_barriers, 0.99);
 }
 
 // The model
