@@ -18,9 +18,9 @@ enum instruction_count {
     COUNT_GLOBAL_IDEAL,
     COUNT_GLOBAL_LINES, // cache lines of 128 bytes, which L1 looks up one by one
     COUNT_LOCAL_SECTORS,
-    COUNT_SERIAL_ATOMICS,  // steps that atomics on one address took, one after another
-    COUNT_REQUESTS,        // runs of a memory access in which some lane took part
-    COUNT_HOTTEST_ADDRESS, // the most global atomics that any one of its addresses had
+    COUNT_SERIAL_ATOMICS, // steps that atomics on one address took, one after another
+    COUNT_REQUESTS,       // runs of a memory access in which some lane took part
+    COUNT_HOTTEST_LINE, // the most turns that global atomics took at any cache line that it updates
     INSTRUCTION_COUNTS,
 };
 

@@ -13,24 +13,19 @@ static double warps_of_block(const struct evidence *evidence) {
 
 // Barriers
 
-// The barrier at which warps wait for the most-run instruction: the next in the code, or else one
-// before it in the same loop. NULL if there is none, so that warps end when their own work does.
+// The barrier at which warps wait for the most-run instruction: the next in the code, or else the
+// last. NULL if the kernel has none.
 static const struct instruction *find_barrier_after_work(const struct evidence *evidence) {
-    const struct instruction *busiest = evidence->instructions, *in_loop = NULL;
+    const struct instruction *busiest = evidence->instructions, *barrier = NULL;
     FOR_EACH (instruction, evidence->instructions)
         if (instruction->counts[COUNT_RUNS] > busiest->counts[COUNT_RUNS])
             busiest = instruction;
 
-    double warps = warps_of_block(evidence) * (double)volume(evidence->shape.grid);
-    FOR_EACH (instruction, evidence->instructions) {
-        if (instruction->kind != OP_BARRIER || !instruction->counts[COUNT_RUNS])
-            continue;
-        if (instruction > busiest)
-            return instruction;
-        if (!in_loop && (double)instruction->counts[COUNT_RUNS] > 1.5 * warps)
-            in_loop = instruction;
-    }
-    return in_loop;
+    FOR_EACH (instruction, evidence->instructions)
+        if (instruction->kind == OP_BARRIER && instruction->counts[COUNT_RUNS] &&
+            (!barrier || barrier < busiest))
+            barrier = instruction;
+    return barrier;
 }
 
 // Warps that wait at an mbarrier spin, and have roles of their own, so their counts say nothing.
@@ -42,15 +37,12 @@ static bool has_plain_blocks(const struct evidence *evidence) {
 }
 
 double estimate_at_barriers(const struct evidence *evidence) {
-    if (!has_plain_blocks(evidence) || !find_barrier_after_work(evidence))
-        return 0;
-
-    double working = 0, present = 0;
+    double working = 0, waiting = 0;
     FOR_EACH (block, evidence->blocks) {
         working += block->total;
-        present += block->longest_warp * warps_of_block(evidence);
+        waiting += block->waiting;
     }
-    return present ? 1 - working / present : 0;
+    return waiting && has_plain_blocks(evidence) ? waiting / (working + waiting) : 0;
 }
 
 // Playing a launch through
@@ -74,7 +66,6 @@ struct sm {
 struct launch_play {
     const struct evidence *evidence;
     double latency_ns, busy_ns; // of a mean instruction: for its warp, and for its SM
-    bool warps_stay;            // until their block ends
     size_t started;
     double warp_ns; // so far
 };
@@ -91,7 +82,7 @@ static void start_block(struct launch_play *play, struct sm *sm) {
         return;
     const struct block_work *work = &play->evidence->blocks[play->started++];
     double longest = fmax(work->longest_warp, 1), alone_ns = longest * play->latency_ns;
-    double warps = play->warps_stay ? warps_of_block(play->evidence) : work->total / longest;
+    double warps = (work->total + work->waiting) / longest;
     arrput(sm->blocks,
            ((struct running_block){alone_ns, work->total * play->busy_ns / alone_ns, warps}));
 }
@@ -139,20 +130,19 @@ static void play_launch(struct launch_play *play, struct sm *sms, int count) {
     }
 }
 
-static bool is_uneven(const struct evidence *evidence, bool warps_stay) {
+static bool is_uneven(const struct evidence *evidence) {
     double longest = 0, sum = 0;
     FOR_EACH (block, evidence->blocks) {
         longest = fmax(longest, block->longest_warp);
-        sum += warps_stay ? block->longest_warp : block->total / warps_of_block(evidence);
+        sum += (block->total + block->waiting) / warps_of_block(evidence);
     }
     return longest > UNEVEN * sum / (double)arrlen(evidence->blocks);
 }
 
 void estimate_spread(const struct evidence *evidence, struct scenario *now) {
-    struct launch_play play = {.evidence = evidence,
-                               .warps_stay = find_barrier_after_work(evidence)};
+    struct launch_play play = {.evidence = evidence};
     int count = evidence->peaks.sms;
-    if (!has_plain_blocks(evidence) || !is_uneven(evidence, play.warps_stay) || count < 1 ||
+    if (!has_plain_blocks(evidence) || !is_uneven(evidence) || count < 1 ||
         !(now->total.warp_ns > 0))
         return;
 

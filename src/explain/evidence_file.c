@@ -38,8 +38,9 @@ static json_t *metrics_json(const struct evidence *evidence, const char **metric
 static json_t *blocks_json(const struct evidence *evidence) {
     json_t *list = json_array();
     FOR_EACH (block, evidence->blocks)
-        json_array_append_new(
-            list, json_pack("[I I]", (json_int_t)block->total, (json_int_t)block->longest_warp));
+        json_array_append_new(list, json_pack("[I I I]", (json_int_t)block->total,
+                                              (json_int_t)block->longest_warp,
+                                              (json_int_t)block->waiting));
     return list;
 }
 

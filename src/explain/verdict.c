@@ -91,6 +91,13 @@ static bool lacks_lines(const struct evidence *evidence) {
     return evidence->known_counts || evidence->sampled;
 }
 
+static bool uses_tensor_cores(const struct evidence *evidence) {
+    FOR_EACH (instruction, evidence->instructions)
+        if (instruction->kind == OP_TENSOR && instruction->counts[COUNT_RUNS])
+            return true;
+    return false;
+}
+
 // The caller frees it.
 static char *verdict_text(const struct explanation *explanation, const struct diagnosis *diagnoses,
                           const struct utilisation *usage) {
@@ -116,6 +123,9 @@ static char *verdict_text(const struct explanation *explanation, const struct di
     } else if (evidence->values && isnan(usage->of_peak[GPU_DRAM])) {
         string_add(&verdict, " This GPU does not show its use of DRAM, so that may be the limit.");
     }
+    if (!evidence->values && uses_tensor_cores(evidence))
+        string_add(&verdict,
+                   " Only counters show its use of the tensor cores, which may be the limit.");
     if (lacks_lines(evidence))
         string_add(&verdict, " For source lines instead of offsets, compile with -lineinfo.");
     return string_take(&verdict);

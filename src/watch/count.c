@@ -7,7 +7,7 @@
 enum {
     MAX_SHARDS = 32,
     MAX_SITE_BYTES = 4 << 20, // of all shards, unless one needs more
-    MAX_WORK_BLOCKS = 1 << 15,
+    MAX_WORK_BLOCKS = 1 << 14,
 };
 
 // Setting up
@@ -56,7 +56,8 @@ static int lay_out_workspace(struct counting *counting) {
         {&state->plans, state->site_count * sizeof(struct site_plan)},
         {&state->shards, shards * sizeof(struct count_shard)},
         {&state->sites, shards * state->site_count * sizeof(struct count_site)},
-        {&state->warp_work, warps * sizeof(uint32_t)},
+        {&state->warp_work, warps * sizeof(struct warp_work)},
+        {&state->block_clocks, state->work_blocks * sizeof(struct block_clock)},
         {&state->atomic_buckets, sizeof(uint32_t) << ATOMIC_BUCKET_BITS},
         {&state->footprints, 2 * sizeof(uint32_t) * FOOTPRINT_WORDS},
     };
@@ -113,21 +114,36 @@ static int read_sites(const struct counting *counting, struct count_report *repo
     return STATUS_OK;
 }
 
-static int read_work(const struct counting *counting, struct count_report *report) {
-    const struct launch *launch = counting->launch;
-    size_t blocks = MIN(counting->state.work_blocks, volume(launch->shape.grid));
-    size_t warps = warps_of_block(launch);
-    AUTO_FREE uint32_t *work = xmalloc(blocks * warps * sizeof *work);
-    TRY_CU(cuMemcpyDtoH, work, counting->state.warp_work, blocks * warps * sizeof *work);
+// A warp that has ended early waits for nothing.
+static struct block_work sum_block(const struct warp_work *warps, size_t count,
+                                   struct block_clock clock) {
+    uint32_t barriers = 0;
+    for (size_t i = 0; i < count; i++)
+        barriers = MAX(barriers, warps[i].barriers);
 
-    for (size_t block = 0; block < blocks; block++) {
-        struct block_work sum = {0};
-        for (size_t warp = block * warps; warp < (block + 1) * warps; warp++) {
-            sum.total += work[warp];
-            sum.longest_warp = MAX(sum.longest_warp, work[warp]);
-        }
-        arrput(report->blocks, sum);
+    double last_barrier = MAX(clock.at_barrier[0], clock.at_barrier[1]);
+    struct block_work sum = {0};
+    for (const struct warp_work *warp = warps; warp < warps + count; warp++) {
+        double start =
+            warp->barriers == barriers ? MAX(last_barrier, warp->earlier) : warp->earlier;
+        sum.total += (double)warp->earlier + warp->recent;
+        sum.longest_warp = MAX(sum.longest_warp, start + warp->recent);
+        sum.waiting += start - warp->earlier;
     }
+    return sum;
+}
+
+static int read_work(const struct counting *counting, struct count_report *report) {
+    const struct count_state *state = &counting->state;
+    size_t blocks = MIN(state->work_blocks, volume(counting->launch->shape.grid));
+    size_t warps = warps_of_block(counting->launch);
+    AUTO_FREE struct warp_work *work = xmalloc(blocks * warps * sizeof *work);
+    AUTO_FREE struct block_clock *clocks = xmalloc(blocks * sizeof *clocks);
+    TRY_CU(cuMemcpyDtoH, work, state->warp_work, blocks * warps * sizeof *work);
+    TRY_CU(cuMemcpyDtoH, clocks, state->block_clocks, blocks * sizeof *clocks);
+
+    for (size_t block = 0; block < blocks; block++)
+        arrput(report->blocks, sum_block(work + block * warps, warps, clocks[block]));
     return STATUS_OK;
 }
 

@@ -15,7 +15,9 @@ struct counted_instruction {
 
 // In instructions that warps ran.
 struct block_work {
-    double total, longest_warp;
+    double total;
+    double longest_warp; // in each stretch between barriers, added up
+    double waiting;      // that warps could have run while they waited at barriers
 };
 
 // Its arrays are stb_ds arrays.

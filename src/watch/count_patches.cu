@@ -111,17 +111,24 @@ HELPER void count_footprint(const count_state *state, uint32_t active, uint32_t 
         atomicAdd(writes ? &shard->sectors_written : &shard->sectors_read, sectors);
 }
 
+// In one turn, L2 updates any words of one sector, each once.
 static __device__ __noinline__ void count_global_atomic(const count_state *state,
                                                         count_site *counts, uint32_t active,
                                                         uint64_t address) {
-    uint32_t same_address = __match_any_sync(active, address);
-    uint32_t lanes = __popc(same_address), steps = longest_queue(active, same_address);
+    uint32_t same_turn = lanes_in_turn(active, __match_any_sync(active, address));
+    uint32_t steps = count_sets(active, same_turn);
     if (is_first_of(active))
         add(counts, TALLY_ATOMIC_STEPS, steps);
-    if (is_first_of(same_address)) {
-        uint32_t bucket = (uint32_t)(address / 4) * 0x9e3779b1 >> (32 - ATOMIC_BUCKET_BITS);
-        uint32_t before = atomicAdd((uint32_t *)state->atomic_buckets + bucket, lanes);
-        raise_to(&counts->hottest_address, before + lanes);
+
+    uint32_t same_sector = __match_any_sync(active, address / SECTOR_BYTES);
+    uint32_t leaders = __ballot_sync(active, is_first_of(same_sector & same_turn));
+    uint32_t same_line = __match_any_sync(active, address / LINE_BYTES);
+    if (is_first_of(same_line)) {
+        uint32_t bucket =
+            (uint32_t)(address / LINE_BYTES) * 0x9e3779b1 >> (32 - ATOMIC_BUCKET_BITS);
+        uint32_t turns = __popc(leaders & same_line);
+        uint32_t before = atomicAdd((uint32_t *)state->atomic_buckets + bucket, turns);
+        raise_to(&counts->hottest_line, before + turns);
     }
 }
 
@@ -167,8 +174,9 @@ PATCH gpulap_count_shared(void *data, uint64_t pc, void *pointer, uint32_t bytes
     if (is_atomic(flags)) {
         use = SHARED_ATOMIC;
         form = (access_form)plan_of(state, site).form;
-        steps =
-            form == FORM_INCREMENT ? 1 : longest_queue(active, __match_any_sync(active, address));
+        steps = form == FORM_INCREMENT
+                    ? 1
+                    : count_sets(active, lanes_in_turn(active, __match_any_sync(active, address)));
     }
     traffic wavefronts = shared_wavefronts(active, address, bytes, use, form);
     if (is_first_of(active)) {
@@ -264,6 +272,15 @@ PATCH gpulap_count_local(void *data, uint64_t pc, void *offset, uint32_t bytes, 
 
 // Basic blocks: see cubin/basic_blocks.h. The kernel's own calls come here too, and mark nothing.
 
+HELPER uint32_t work_block(const count_state *state) {
+    return (uint32_t)block_number() & (state->work_blocks - 1);
+}
+
+HELPER warp_work *work_of_warp(const count_state *state) {
+    uint32_t warps = (block_threads() + WARP_LANES - 1) / WARP_LANES;
+    return (warp_work *)state->warp_work + work_block(state) * warps + thread_number() / WARP_LANES;
+}
+
 PATCH gpulap_count_block(void *data, uint64_t pc, uint64_t, uint32_t) {
     uint32_t active = __activemask();
     count_state *state = (count_state *)data;
@@ -273,10 +290,7 @@ PATCH gpulap_count_block(void *data, uint64_t pc, uint64_t, uint32_t) {
     uint32_t site = site_at(state, pc), length = plan_of(state, site).block_length;
     if (length && is_first_of(active)) {
         add_warp(counts_of(state, site), TALLY_WARPS, active);
-        uint32_t block = (uint32_t)block_number() & (state->work_blocks - 1);
-        uint32_t warps = (block_threads() + WARP_LANES - 1) / WARP_LANES;
-        atomicAdd((uint32_t *)state->warp_work + block * warps + thread_number() / WARP_LANES,
-                  length);
+        atomicAdd(&work_of_warp(state)->recent, length);
     }
     return finish(state, active);
 }
@@ -289,5 +303,23 @@ PATCH gpulap_count_predicate(void *data, uint64_t pc, uint32_t) {
         return pass(state);
     if (is_first_of(active))
         add_warp(counts_of(state, site_at(state, pc)), TALLY_REQUESTS, active);
+    return finish(state, active);
+}
+
+// Only barriers of the whole block count. The fence makes the time known before any warp can pass.
+PATCH gpulap_count_barrier(void *data, uint64_t, uint32_t, uint32_t threads, uint32_t) {
+    uint32_t active = __activemask();
+    count_state *state = (count_state *)data;
+    if (!is_counting(state, active))
+        return pass(state);
+
+    if (is_first_of(active) && (!threads || threads >= block_threads())) {
+        warp_work *work = work_of_warp(state);
+        uint32_t *times = ((block_clock *)state->block_clocks)[work_block(state)].at_barrier;
+        uint32_t recent = atomicExch(&work->recent, 0), next = atomicAdd(&work->barriers, 1) % 2;
+        atomicAdd(&work->earlier, recent);
+        atomicMax(&times[next], *(volatile uint32_t *)&times[1 - next] + recent);
+        __threadfence_block();
+    }
     return finish(state, active);
 }

@@ -35,9 +35,9 @@ HELPER uint32_t count_sets(uint32_t active, uint32_t own_set) {
     return __popc(__ballot_sync(active, is_first_of(own_set)));
 }
 
-// The most lanes that have one address. A patch may not use `redux`, so this counts places in line.
-HELPER uint32_t longest_queue(uint32_t active, uint32_t same_address) {
-    return count_sets(active, __match_any_sync(active, __popc(same_address & lanes_below())));
+// If lanes with one address queue up, those that have the same place in their queues as this one.
+HELPER uint32_t lanes_in_turn(uint32_t active, uint32_t same_address) {
+    return __match_any_sync(active, __popc(same_address & lanes_below()));
 }
 
 struct traffic {

@@ -24,7 +24,8 @@ enum tally_kind {
 // The counts of one instruction.
 struct count_site {
     unsigned long long tallies[TALLY_KINDS];
-    uint32_t hottest_address; // the most global atomics that any of its addresses has had
+    uint32_t
+        hottest_line; // the most turns that global atomics have taken at any of its cache lines
 };
 
 // What the host knows of that instruction.
@@ -51,6 +52,18 @@ struct count_shard {
     char padding[LINE_BYTES - 2 * sizeof(unsigned long long)];
 };
 
+// The instructions that a warp has run.
+struct warp_work {
+    uint32_t earlier, recent; // before and after its last barrier
+    uint32_t barriers;        // that it has come to
+};
+
+// A block's time, in instructions: for each stretch between barriers, those of the warp with most.
+// Warps read the time of the last barrier while they raise that of the next, so two take turns.
+struct block_clock {
+    uint32_t at_barrier[2];
+};
+
 struct count_state {
     struct watch_stopper stopper;
 
@@ -58,13 +71,14 @@ struct count_state {
     struct counted_code kernel;
     uint64_t functions; // struct counted_code, in rising order
     uint32_t function_count;
-    uint32_t site_count;  // the last is for all other code, such as the driver's
-    uint32_t shard_mask;  // their number, less 1
-    uint32_t work_blocks; // that have places in `warp_work`, a power of two; later ones share them
-    uint64_t plans;       // struct site_plan
-    uint64_t shards;      // struct count_shard
-    uint64_t sites;       // struct count_site, shard after shard
-    uint64_t warp_work;   // a uint32_t for each warp: the instructions that it ran
+    uint32_t site_count;   // the last is for all other code, such as the driver's
+    uint32_t shard_mask;   // their number, less 1
+    uint32_t work_blocks;  // that have places below, a power of two; later ones share them
+    uint64_t plans;        // struct site_plan
+    uint64_t shards;       // struct count_shard
+    uint64_t sites;        // struct count_site, shard after shard
+    uint64_t warp_work;    // struct warp_work
+    uint64_t block_clocks; // struct block_clock
     uint64_t atomic_buckets;
     uint64_t footprints; // of reads, and then of writes
     // Once this many blocks have started, they can stand for the rest, and this is the time limit.

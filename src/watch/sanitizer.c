@@ -96,7 +96,7 @@ int sanitizer_patch(CUmodule module, CUfunction function, enum patch_set set, CU
         {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, {NULL, "gpulap_count_local"}},
         {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, {"gpulap_on_matrix", "gpulap_count_matrix"}},
         {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, {"gpulap_on_async_copy", "gpulap_count_async_copy"}},
-        {SANITIZER_INSTRUCTION_BARRIER, {"gpulap_on_barrier", NULL}},
+        {SANITIZER_INSTRUCTION_BARRIER, {"gpulap_on_barrier", "gpulap_count_barrier"}},
         {SANITIZER_INSTRUCTION_CALL, {NULL, "gpulap_count_block"}},
         {SANITIZER_INSTRUCTION_PIPELINE_WAIT, {NULL, "gpulap_count_predicate"}},
     };

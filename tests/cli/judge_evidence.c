@@ -65,7 +65,8 @@ static struct explanation read_explanation(const json_t *saved) {
     json_array_foreach (json_object_get(saved, "blocks"), index, block)
         arrput(evidence.blocks,
                ((struct block_work){.total = json_integer_value(json_array_get(block, 0)),
-                                    .longest_warp = json_integer_value(json_array_get(block, 1))}));
+                                    .longest_warp = json_integer_value(json_array_get(block, 1)),
+                                    .waiting = json_integer_value(json_array_get(block, 2))}));
     return (struct explanation){.entry = &entry,
                                 .kernel = json_string_value(json_object_get(saved, "kernel")),
                                 .missing =

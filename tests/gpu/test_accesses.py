@@ -2,7 +2,7 @@
 
 import numpy
 import pytest
-from harness import KERNELS, picks, refusing_cupti, summary
+from harness import KERNELS, picks
 from warp_patterns import COUNTS, PATTERNS
 
 FILE = KERNELS / "warp_patterns.cu"
@@ -46,12 +46,3 @@ def test_a_copy_past_l1_is_told_from_one_through_it(plain):
     chosen = [4, 16] * 25  # rows of 16 bytes, 64 and 256 bytes apart
     ((_, counted, recorded),) = count(plain, ["bypass to 16"], chosen)
     assert counted == recorded != next(count(plain, ["copy to 16"], chosen))[1]
-
-
-def test_refused_counters_lead_to_the_accesses(plain):
-    words = ["-k", "shared_stride<8>", "out=out[32]", "--grid", 1, "--block", 32]
-    env = {"GPULAP_CUPTI": refusing_cupti(plain.folder)}
-    result = plain.result("explain", KERNELS / "access_patterns.cu", *words, env=env)
-    assert result["context"]["evidence"] == "accesses"
-    assert "NVreg_Restrict" in summary(result["tables"])
-    assert sum(row["shared_wavefronts"] for row in result["tables"]["lines"]) == 16

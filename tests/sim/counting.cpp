@@ -18,17 +18,25 @@ SanitizerPatchResult sim::count_access(const Kernel &kernel, void *pc, bool shar
                                                                 bytes, flags, nullptr);
 }
 
-// Under SIM_BLOCKS, every thread runs each marked basic block once. Otherwise no mark is ever met,
-// as if the driver had loaded other code.
+// Under SIM_BLOCKS=N, every thread starts by running each marked basic block once, but those of the
+// grid's first warp N times. Otherwise no mark is ever met, as if the driver had loaded other code.
 void sim::count_blocks(const Kernel &kernel) {
-    static const bool enabled = getenv("SIM_BLOCKS");
+    static const int first_rounds = setting("SIM_BLOCKS", 0);
     count_state *state = (count_state *)kernel.watch_state;
-    for (uint32_t i = 0; enabled && i < state->kernel.sites; i++) {
-        if (!plan_of(state, i).block_length)
-            continue;
-        converge(i);
-        gpulap_count_block(state, state->kernel.pc + 16 * i, 0, 0);
-    }
+    bool is_first = !block_number() && thread_number() < WARP_LANES;
+    for (int round = is_first ? first_rounds : min(first_rounds, 1); round > 0; round--)
+        for (uint32_t i = 0; i < state->kernel.sites; i++) {
+            if (!plan_of(state, i).block_length)
+                continue;
+            converge(i);
+            gpulap_count_block(state, state->kernel.pc + 16 * i, 0, 0);
+        }
+}
+
+// A warp comes to a barrier as a whole.
+void sim::count_barrier(const Kernel &kernel) {
+    converge(UINT64_MAX);
+    gpulap_count_barrier(kernel.watch_state, 0, 0, 0, 0);
 }
 
 // For test_count_rules.py: what the patches count for one warp's access. `patch` is the first

@@ -72,10 +72,11 @@ bool run_threads(const Launch &launch, Patches patches, uint64_t *accesses);
 // Returns when the lanes of the thread's warp that run this place together have all come to it.
 void converge(uint64_t pc);
 
-// counting.cpp. Both call the patches that count.
+// counting.cpp. These call the patches that count.
 SanitizerPatchResult count_access(const Kernel &kernel, void *pc, bool shared, void *address,
                                   size_t bytes, uint32_t flags);
 void count_blocks(const Kernel &kernel);
+void count_barrier(const Kernel &kernel);
 
 // memory.cpp.
 bool is_mapped(uint64_t address, size_t bytes);

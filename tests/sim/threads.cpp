@@ -209,6 +209,8 @@ unsigned sim_cycles() {
 void __syncthreads() {
     if (patches == sim::Patches::CHECKING)
         gpulap_on_barrier(launch->kernel->watch_state, 0, 0, 0, 0);
+    if (patches == sim::Patches::COUNTING)
+        sim::count_barrier(*launch->kernel);
     park(waiting);
 }
 

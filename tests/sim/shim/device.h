@@ -48,6 +48,7 @@ using std::min;
 #endif
 
 ATOMIC(atomicAdd, old + value)
+ATOMIC(atomicExch, value)
 ATOMIC(atomicOr, old | value)
 ATOMIC(atomicMax, old > value ? old : value)
 ATOMIC(atomicMin, old < value ? old : value)
@@ -83,6 +84,7 @@ template <class To, class From> static To same_bits(From from) {
 #define __longlong_as_double same_bits<double, long long>
 #define __ushort_as_half(bits) __half(__half_raw{bits})
 #define __isLocal(address) ((address) != nullptr)
+#define __threadfence_block()
 #define __ffs __builtin_ffs
 #define __popc __builtin_popcount
 #define __clz(bits) ((bits) ? __builtin_clz(bits) : 32)
