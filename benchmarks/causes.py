@@ -79,7 +79,7 @@ def score(pair: Pair, source: Path, result: Any) -> Score:
     )
 
 
-def explain(sources: list[Path], evidence: Path | None) -> Iterator[Any]:
+def explain(sources: list[Path], evidence: Path | None, words: list[str]) -> Iterator[Any]:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
 
         def build(source: Path) -> Path:
@@ -91,7 +91,7 @@ def explain(sources: list[Path], evidence: Path | None) -> Iterator[Any]:
         for program in list(pool.map(build, sources)):
             if evidence:
                 os.environ["GPULAP_EVIDENCE"] = str(evidence / f"{program.name}.jsonl")
-            yield tables("explain", "-k", "*", "--", program)
+            yield tables("explain", *words, "-k", "*", "--", program)
 
 
 def judge(sources: list[Path], evidence: Path) -> Iterator[Any]:
@@ -135,10 +135,15 @@ def main() -> None:
     parser.add_argument("sources", nargs="*", type=Path)
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep the evidence there")
     parser.add_argument("--saved", type=Path, metavar="FOLDER")
+    parser.add_argument("--no-counters", action="append_const", const="--no-counters", default=[])
     options = parser.parse_args()
 
     sources = options.sources or sorted((ROOT / "benchmarks" / "causes").glob("*.cu"))
-    results = judge(sources, options.saved) if options.saved else explain(sources, options.save)
+    results = (
+        judge(sources, options.saved)
+        if options.saved
+        else explain(sources, options.save, options.no_counters)
+    )
     show_scores(
         [
             score(pair, source, result)
