@@ -50,3 +50,25 @@ const char *library_of(const struct entry *entry) {
             return "PyTorch";
     return NULL;
 }
+
+const char *library_advice(const char *cause) {
+    static const struct {
+        const char *causes, *advice;
+    } advice[] = {
+        {"uncoalesced", "moves data that is not contiguous, as after a transpose. Keep the data in "
+                        "the layout in which it is next used."},
+        {"small-grid tail", "has too little work to keep the whole GPU busy. Give it a larger "
+                            "batch, or join several such calls into one."},
+        {"launch", "is so short that starting it is most of its time. Join such calls into one, as "
+                   "torch.compile and fused optimisers do."},
+        {"dram", "is limited by the bytes that it moves. Use a smaller type, or fuse it with the "
+                 "operations around it, as torch.compile does."},
+        {"double-precision", "computes in double precision. Use float where it is precise enough."},
+        {"atomics", "updates a few addresses from many threads, which take turns. Sort or combine "
+                    "the repeated indices first."},
+    };
+    for (size_t i = 0; i < COUNT_OF(advice); i++)
+        if (is_one_of(cause, advice[i].causes))
+            return advice[i].advice;
+    return NULL;
+}

@@ -15,6 +15,9 @@ static const int64_t USUAL_BUDGET_A_KERNEL_NS = 2 * SECOND_NS;
 static const double MIN_KERNEL_SHARE = 0.03, MIN_PROGRAM_SHARE = 0.005;
 // A measured shape replaces a prediction about the shape if it gains this much of it.
 static const double REPLACING_SHARE = 0.5;
+// A library's kernel that reaches this share of the arithmetic's peak is a product or a
+// convolution.
+static const double PRODUCT_OF_PEAK = 0.2;
 
 // Causes that lie in how a kernel is launched, and so may not hold for its other launches.
 #define SHAPE_CAUSES "small-blocks small-grid tail"
@@ -25,6 +28,8 @@ struct busy_kernel {
     const char *name;    // as the tables have it
     const char *library; // or NULL
     struct program_use use;
+    const struct table *explanations;
+    size_t row;                        // its own, there
     const struct shape_search *search; // NULL if no other shape was tried
     bool advised;
 };
@@ -35,12 +40,17 @@ struct program {
 };
 
 // A program that is killed does not tell its kernels' times. Then their replays stand in.
-static struct program list_kernels(const struct subject *subject, const struct entry_time *times) {
+static struct program list_kernels(const struct subject *subject, const struct entry_time *times,
+                                   const struct table *explanations) {
     struct program program = {.total_ns = subject->kernels_ns};
     FOR_EACH (time, times) {
         const struct entry *entry = &subject->entries[time->entry];
-        struct busy_kernel kernel = {
-            .entry = entry, .name = time->kernel, .library = library_of(entry), .use = entry->use};
+        struct busy_kernel kernel = {.entry = entry,
+                                     .name = time->kernel,
+                                     .library = library_of(entry),
+                                     .use = entry->use,
+                                     .explanations = explanations,
+                                     .row = (size_t)(time - times)};
         if (!kernel.use.total_ns) {
             kernel.use.total_ns = time->median_ns * (double)kernel.use.launches;
             program.total_ns += kernel.use.total_ns;
@@ -91,25 +101,69 @@ static double shape_gain(const struct busy_kernel *kernel) {
 
 // The list
 
-// `gain` is the share of a launch's time that the advice saves; NaN if that is unknown.
+static void add_advice(const struct program *program, struct finding finding, double saving_ns,
+                       struct table *list) {
+    finding.saving_ns = finding.cost_ns = llround(saving_ns);
+    finding.whole_ns = llround(program->total_ns);
+    findings_add_row(list, &finding);
+}
+
+// `gain` is the share of a launch's time that the advice saves.
 static void advise(const struct program *program, struct busy_kernel *kernel,
                    struct finding finding, double gain, struct table *list) {
     bool by_launch = is_one_of(finding.rule, LAUNCH_CAUSES " launch-shape");
-    double affected_ns = kernel->use.total_ns * (by_launch ? kernel->use.alike_share : 1);
-    if (gain * affected_ns < MIN_PROGRAM_SHARE * program->total_ns)
+    double saving_ns = gain * kernel->use.total_ns * (by_launch ? kernel->use.alike_share : 1);
+    if (saving_ns < MIN_PROGRAM_SHARE * program->total_ns)
         return;
 
-    AUTO_FREE char *message = xstrdup(finding.message);
-    if (kernel->library)
-        message = reconcat(
-            message, message, " The kernel is ", kernel->library,
-            "'s, so change the call that launches it: `gpulap trace` shows its line.", NULL);
-    finding.message = message;
     finding.subject = kernel->name;
-    finding.saving_ns = finding.cost_ns = isnan(gain) ? COST_UNKNOWN : llround(gain * affected_ns);
-    finding.whole_ns = isnan(gain) ? 0 : llround(program->total_ns);
-    findings_add_row(list, &finding);
+    add_advice(program, finding, saving_ns, list);
     kernel->advised = true;
+}
+
+static void advise_caller(const struct program *program, struct busy_kernel *kernel,
+                          const char *rule, double gain, struct table *list) {
+    if (!library_advice(rule))
+        return;
+    AUTO_FREE char *message =
+        xasprintf("This kernel of %s %s `gpulap trace` shows the lines that call it.",
+                  kernel->library, library_advice(rule));
+    advise(program, kernel, (struct finding){.rule = rule, .message = message}, gain, list);
+}
+
+static bool is_single_precision_product(const struct busy_kernel *kernel) {
+    const struct table *table = kernel->explanations;
+    return kernel->library && is_one_of(kernel->library, "cuBLAS cuDNN") &&
+           same_text(table_text(table, kernel->row, "precision"), "fp32") &&
+           table_number(table, kernel->row, "arithmetic_of_peak") >= PRODUCT_OF_PEAK;
+}
+
+// One setting changes them all, so they share a finding.
+static void advise_tensor_cores(const struct program *program, struct table *list) {
+    struct finding finding = {.rule = "no-tensor-cores"};
+    double products_ns = 0;
+    int64_t count = 0;
+    FOR_EACH (kernel, program->kernels) {
+        if (!is_single_precision_product(kernel))
+            continue;
+        if (!count++)
+            finding.subject = kernel->name;
+        products_ns += kernel->use.total_ns;
+        kernel->advised = true;
+    }
+    if (!count)
+        return;
+
+    AUTO_FREE char *message = xasprintf(
+        "Matrix products take %s in %d kernel%s, in full single precision and without tensor "
+        "cores. "
+        "If three decimal digits are enough for their inputs, allow TF32 or use a 16-bit type: in "
+        "PyTorch, torch.set_float32_matmul_precision(\"high\") or autocast. The saving assumes "
+        "only "
+        "twice the speed; `gpulap trace` predicts it for this GPU.",
+        format_ns(products_ns).text, (int)count, plural(count));
+    finding.message = message;
+    add_advice(program, finding, products_ns / 2, list);
 }
 
 static struct busy_kernel *kernel_named(const struct program *program, const char *name) {
@@ -137,7 +191,10 @@ static void rescale_findings(const struct program *program, const struct table *
                                   .message = table_text(findings, row, "message"),
                                   .file = table_get(findings, row, "file").text,
                                   .line = isnan(line) ? 0 : (int64_t)line};
-        if (!is_one_of(finding.rule, SHAPE_CAUSES) || shape_gain(kernel) < REPLACING_SHARE * gain)
+        if (kernel->library)
+            advise_caller(program, kernel, finding.rule, gain, list);
+        else if (!is_one_of(finding.rule, SHAPE_CAUSES) ||
+                 shape_gain(kernel) < REPLACING_SHARE * gain)
             advise(program, kernel, finding, gain, list);
     }
 }
@@ -152,6 +209,8 @@ static void rewrite_findings(const struct program *program, struct result *resul
                    (struct finding){.rule = "launch-shape", .message = kernel->search->advice},
                    shape_gain(kernel), &list);
 
+    advise_tensor_cores(program, &list);
+
     findings_sort(&list);
     table_clear(findings);
     *findings = list;
@@ -160,31 +219,38 @@ static void rewrite_findings(const struct program *program, struct result *resul
 // The kernels
 
 static void add_kernel(const struct program *program, const struct busy_kernel *kernel,
-                       const struct table *explanations, size_t row, struct result *result) {
+                       struct result *result) {
     table_add_row(result_table(result, &busiest_spec),
                   (struct cell[]){
                       text_cell(kernel->name),
                       integer_cell(kernel->use.launches),
                       integer_cell(llround(kernel->use.total_ns)),
                       real_cell(kernel->use.total_ns / program->total_ns),
-                      table_get(explanations, row, "cause"),
-                      table_get(explanations, row, "of_limit"),
+                      table_get(kernel->explanations, kernel->row, "cause"),
+                      table_get(kernel->explanations, kernel->row, "of_limit"),
                       kernel->search ? integer_cell((int64_t)kernel->search->tried) : null_cell(),
                       text_cell(kernel->library),
                   });
 }
 
+// Of a library's kernel, only what its caller can change is worth saying.
+static void quote_verdict(const struct busy_kernel *kernel, struct result *result) {
+    AUTO_FREE char *name = name_shorten(kernel->name, NAME_WIDTH);
+    const char *advice = library_advice(table_text(kernel->explanations, kernel->row, "cause"));
+    if (!kernel->library)
+        summary_add(result, "%s: %s", name,
+                    table_text(kernel->explanations, kernel->row, "verdict"));
+    else if (advice)
+        summary_add(result, "%s, of %s, %s", name, kernel->library, advice);
+}
+
 // A kernel that has no finding may be as good as it gets, which is worth knowing of the busiest.
 static void describe_kernels(const struct program *program, struct result *result) {
-    const struct table *explanations = result_table(result, &explanations_spec);
     size_t quoted = 0;
     FOR_EACH (kernel, program->kernels) {
-        size_t row = (size_t)(kernel - program->kernels); // both follow the times
-        add_kernel(program, kernel, explanations, row, result);
-        if (kernel->advised || quoted++ >= MAX_QUOTED_VERDICTS)
-            continue;
-        AUTO_FREE char *name = name_shorten(kernel->name, NAME_WIDTH);
-        summary_add(result, "%s: %s", name, table_text(explanations, row, "verdict"));
+        add_kernel(program, kernel, result);
+        if (!kernel->advised && quoted++ < MAX_QUOTED_VERDICTS)
+            quote_verdict(kernel, result);
     }
 }
 
@@ -209,7 +275,7 @@ static void summarise(const struct subject *subject, const struct program *progr
 
 void whole_program_rank(const struct subject *subject, const struct entry_time *times,
                         const struct whole_program_options *options, struct result *result) {
-    struct program program = list_kernels(subject, times);
+    struct program program = list_kernels(subject, times, result_table(result, &explanations_spec));
     __attribute__((cleanup(shape_searches_clear))) struct shape_search *searches = NULL;
     result_table(result, &busiest_spec);
     if (!program.kernels)

@@ -9,7 +9,7 @@ static const struct column columns[] = {
     {"cause", "Cause", UNIT_TEXT},
     {"of_limit", "Of its limit", UNIT_FRACTION, .decimals = 4, .optional = true},
     {"shapes_tried", "Shapes tried", UNIT_COUNT, .optional = true},
-    {"library", NULL, UNIT_TEXT},
+    {"library", "Library", UNIT_TEXT, .optional = true},
 };
 
 const struct table_spec busiest_spec = {"busiest", "Busiest kernels", TABLE_COLUMNS(columns)};
