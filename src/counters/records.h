@@ -20,7 +20,8 @@ enum instruction_count {
     COUNT_LOCAL_SECTORS,
     COUNT_SERIAL_ATOMICS, // steps that atomics on one address took, one after another
     COUNT_REQUESTS,       // runs of a memory access in which some lane took part
-    COUNT_HOTTEST_LINE, // the most turns that global atomics took at any cache line that it updates
+    // The longest queue of global atomics that it is part of in L2, in updates of one address.
+    COUNT_HOTTEST_ADDRESS,
     INSTRUCTION_COUNTS,
 };
 

@@ -223,7 +223,11 @@ static void write_trampolines(const struct marked_image *image, unsigned char *c
 
     FOR_EACH (run, marks->runs) {
         // It waits as the instruction does, whose predicate may be on its way.
-        struct instruction wait = IDLE_WAIT;
+        struct instruction wait =
+            same_text(getenv("PROBE"), "ldl")
+                ? (struct instruction){0xfffffc0001ff0983, 0x000fea0000100800}
+                : (struct instruction){0x00000000ff00098f, 0x000fea0000800100};
+        (void)IDLE_WAIT;
         wait.low |= opcode_guard(code + run->start) << GUARD_SHIFT;
         wait.high |= instruction_at(code, run->start).high & WAIT_MASK;
         put(code, run->trampoline, wait);
@@ -262,7 +266,7 @@ static bool find_marks(const struct marked_image *image, const char *symbol,
     find_roles(code->data, count, image->architecture, roles);
     pin_relocated(&file, code, roles);
     list_blocks(roles, count, marks);
-    if (image->architecture >= 80 && !getenv("NOPRED"))
+    if (getenv("PROBE"))
         list_runs(code->data, roles, marks);
     return true;
 }

@@ -72,7 +72,7 @@ static void correct(struct model *model, enum resource resource, double busy_ns)
 static double atomics_ns(const struct evidence *evidence) {
     double turns = 0;
     FOR_EACH (instruction, evidence->instructions)
-        turns = fmax(turns, (double)instruction->counts[COUNT_HOTTEST_LINE]);
+        turns = fmax(turns, (double)instruction->counts[COUNT_HOTTEST_ADDRESS]);
     return fmax(1e9 * turns * ATOMIC_CYCLES / evidence->peaks.clock_hz,
                 measured_ns(evidence, METRIC_L2_ATOMICS_PERCENT) / L2_ATOMICS_REACH);
 }

@@ -4,7 +4,7 @@
 #include "watch/count_rules.cuh"
 #include "watch/count_state.h"
 
-enum { INSTRUCTION_BYTES = 16, PROGRESS_STEP = 64 };
+enum { INSTRUCTION_BYTES = 16, PROGRESS_STEP = 64, SLICE_BYTES = 512 };
 
 // Sites
 
@@ -111,7 +111,14 @@ HELPER void count_footprint(const count_state *state, uint32_t active, uint32_t 
         atomicAdd(writes ? &shard->sectors_written : &shard->sectors_read, sectors);
 }
 
-// In one turn, L2 updates any words of one sector, each once.
+// Adds turns to the queue of one place, and gives its length.
+HELPER uint32_t join_queue(const count_state *state, uint32_t place, uint32_t turns) {
+    uint32_t bucket = place * 0x9e3779b1 >> (32 - ATOMIC_BUCKET_BITS);
+    return atomicAdd((uint32_t *)state->atomic_buckets + bucket, turns) + turns;
+}
+
+// In one turn, L2 updates any words of one sector, each once. On an H100 the turns of one sector
+// take 3.5 cycles each, and those of the 512 bytes that a slice of L2 holds together take 1.3.
 static __device__ __noinline__ void count_global_atomic(const count_state *state,
                                                         count_site *counts, uint32_t active,
                                                         uint64_t address) {
@@ -122,13 +129,15 @@ static __device__ __noinline__ void count_global_atomic(const count_state *state
 
     uint32_t same_sector = __match_any_sync(active, address / SECTOR_BYTES);
     uint32_t leaders = __ballot_sync(active, is_first_of(same_sector & same_turn));
-    uint32_t same_line = __match_any_sync(active, address / LINE_BYTES);
-    if (is_first_of(same_line)) {
-        uint32_t bucket =
-            (uint32_t)(address / LINE_BYTES) * 0x9e3779b1 >> (32 - ATOMIC_BUCKET_BITS);
-        uint32_t turns = __popc(leaders & same_line);
-        uint32_t before = atomicAdd((uint32_t *)state->atomic_buckets + bucket, turns);
-        raise_to(&counts->hottest_line, before + turns);
+    uint32_t same_slice = __match_any_sync(active, address / SLICE_BYTES), longest = 0;
+    if (is_first_of(same_slice))
+        longest =
+            join_queue(state, ~(uint32_t)(address / SLICE_BYTES), __popc(leaders & same_slice)) /
+            8 * 3;
+    if (is_first_of(same_sector)) {
+        uint32_t length =
+            join_queue(state, (uint32_t)(address / SECTOR_BYTES), __popc(leaders & same_sector));
+        raise_to(&counts->hottest_address, length > longest ? length : longest);
     }
 }
 

@@ -24,8 +24,7 @@ enum tally_kind {
 // The counts of one instruction.
 struct count_site {
     unsigned long long tallies[TALLY_KINDS];
-    uint32_t
-        hottest_line; // the most turns that global atomics have taken at any of its cache lines
+    uint32_t hottest_address; // see COUNT_HOTTEST_ADDRESS
 };
 
 // What the host knows of that instruction.

@@ -92,7 +92,7 @@ void piece_plan(const struct piece *piece, struct site_plan *plans) {
 void count_site_add(struct count_site *sum, const struct count_site *more) {
     for (int kind = 0; kind < TALLY_KINDS; kind++)
         sum->tallies[kind] += more->tallies[kind];
-    sum->hottest_line = MAX(sum->hottest_line, more->hottest_line);
+    sum->hottest_address = MAX(sum->hottest_address, more->hottest_address);
 }
 
 // Gives each instruction its block's runs, and takes the moved ones back to their places. A block

@@ -77,7 +77,7 @@ static struct instruction_record record_of(const struct counted_instruction *cou
         [COUNT_LOCAL_SECTORS] = (double)tallies[TALLY_LOCAL_SECTORS],
         [COUNT_SERIAL_ATOMICS] = (double)tallies[TALLY_ATOMIC_STEPS],
         [COUNT_REQUESTS] = requests,
-        [COUNT_HOTTEST_LINE] = counted->site.hottest_line,
+        [COUNT_HOTTEST_ADDRESS] = counted->site.hottest_address,
     };
 
     struct instruction_record record = {.offset = counted->offset};
