@@ -98,7 +98,6 @@ int sanitizer_patch(CUmodule module, CUfunction function, enum patch_set set, CU
         {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, {"gpulap_on_async_copy", "gpulap_count_async_copy"}},
         {SANITIZER_INSTRUCTION_BARRIER, {"gpulap_on_barrier", "gpulap_count_barrier"}},
         {SANITIZER_INSTRUCTION_CALL, {NULL, "gpulap_count_block"}},
-        {SANITIZER_INSTRUCTION_PIPELINE_WAIT, {NULL, "gpulap_count_predicate"}},
     };
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         if (hooks[i].patches[set])
