@@ -52,7 +52,7 @@ static bool is_about(const struct explained *side, const struct table *table, si
 
 enum figure_source { IN_TIMINGS, IN_EXPLANATIONS, SUM_OF_LINES, SUM_OF_INSTRUCTIONS, RATE_BY_TIME };
 
-// Those that are `work` can be the reason for a change. The others follow from it, or are settings.
+// Those that are `work` can be the reason for a change. The others follow from it.
 static const struct kernel_figure {
     struct column column; // with the key in its source
     enum figure_source source;
@@ -60,7 +60,7 @@ static const struct kernel_figure {
 } figures[] = {
     {{"cause", "cause", UNIT_TEXT}, IN_EXPLANATIONS},
     {{"grid", "grid", UNIT_TEXT}, IN_TIMINGS},
-    {{"block", "block", UNIT_TEXT}, IN_TIMINGS},
+    {{"block", "block", UNIT_TEXT}, IN_TIMINGS, .work = true},
     {{"registers", "registers", UNIT_COUNT}, IN_TIMINGS},
     {{"runs", "instructions run", UNIT_COUNT}, SUM_OF_INSTRUCTIONS, .work = true},
     {{"shared_wavefronts", "shared wavefronts", UNIT_COUNT}, SUM_OF_LINES, .work = true},
@@ -144,7 +144,7 @@ static void compare_figures(const struct explained *before, const struct explain
                                              text_cell(from), text_cell(to), real_cell(ratio)});
         if (figure->work)
             arrput(changes, ((struct changed_work){
-                                .size = fabs(log(ratio)),
+                                .size = isnan(ratio) ? INFINITY : fabs(log(ratio)),
                                 .words = xasprintf("%s from %s to %s", label, from, to)}));
     }
 
@@ -172,13 +172,15 @@ static ptrdiff_t find_finding(const struct explained *side, const char *rule) {
 }
 
 // Names the findings of one side that the other lacks. Lines move, so they are matched by rule.
+// Only one side may have tried other shapes.
 static void name_findings(const struct explained *side, const struct explained *other,
                           const char *heading, struct string_builder *why) {
     const struct table *findings = table_of(side, "findings");
     AUTO_STRING_LIST struct string_list list = {.separator = ", "};
     for (size_t row = 0; row < findings->row_count; row++) {
         const char *rule = table_text(findings, row, "rule");
-        if (find_finding(side, rule) != (ptrdiff_t)row || find_finding(other, rule) >= 0)
+        if (find_finding(side, rule) != (ptrdiff_t)row || find_finding(other, rule) >= 0 ||
+            same_text(rule, "launch-shape"))
             continue;
         AUTO_FREE char *place = finding_place(findings, row);
         AUTO_FREE char *words = place ? concat(rule, " at ", place, NULL) : xstrdup(rule);

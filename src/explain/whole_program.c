@@ -5,6 +5,7 @@
 #include "explain/libraries.h"
 #include "table/findings.h"
 #include "table/summary.h"
+#include "table/terms.h"
 #include "worker/worker.h"
 
 #include <math.h>
@@ -254,6 +255,23 @@ static void describe_kernels(const struct program *program, struct result *resul
     }
 }
 
+// The list does not show the timings, so this says what is amiss in them.
+static void remark_on_timings(struct result *result) {
+    const struct table *timings = result_table(result, &timings_spec);
+    bool throttled = false;
+    for (size_t row = 0; row < timings->row_count; row++) {
+        AUTO_FREE char *name = name_shorten(table_text(timings, row, "kernel"), NAME_WIDTH);
+        if (timings_row_is_broken(timings, row))
+            summary_add(result, "%s is among the busiest, but is left out: %s.", name,
+                        table_text(timings, row, "reason"));
+        throttled |= table_number(timings, row, "throttled") > 0;
+    }
+    if (throttled)
+        summary_add(result,
+                    "The GPU was throttled, so the times and the advice may not hold at its "
+                    "usual clocks.");
+}
+
 static void summarise(const struct subject *subject, const struct program *program,
                       struct result *result) {
     double explained_ns = 0;
@@ -266,10 +284,6 @@ static void summarise(const struct subject *subject, const struct program *progr
         subject->kernel_count, plural((int64_t)subject->kernel_count),
         format_ns(program->total_ns).text, arrlen(program->kernels),
         arrlen(program->kernels) == 1 ? "s" : "", 100 * explained_ns / program->total_ns);
-    FOR_EACH (refusal, subject->refusals) {
-        AUTO_FREE char *name = name_brief(refusal->name, NAME_WIDTH);
-        summary_add(result, "%s is among the busiest, but was %s.", name, refusal->reason);
-    }
     result_set(result, "kernels_ns", json_integer(llround(program->total_ns)));
 }
 
@@ -278,6 +292,7 @@ void whole_program_rank(const struct subject *subject, const struct entry_time *
     struct program program = list_kernels(subject, times, result_table(result, &explanations_spec));
     __attribute__((cleanup(shape_searches_clear))) struct shape_search *searches = NULL;
     result_table(result, &busiest_spec);
+    remark_on_timings(result);
     if (!program.kernels)
         return;
 

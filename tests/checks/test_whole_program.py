@@ -53,7 +53,7 @@ def test_a_star_takes_every_kernel_and_tries_no_shapes(simulated):
 def test_a_busy_kernel_that_cannot_be_replayed_is_named(simulated):
     tables = explain(simulated, ONCE, "shared", OFTEN, options=["--budget=0"])["tables"]
     assert [row["kernel"] for row in tables["busiest"]] == ["always"]
-    assert "twice is among the busiest, but was not replayed" in summary(tables)
+    assert "twice is among the busiest, but is left out: not replayed" in summary(tables)
 
 
 @pytest.mark.parametrize(

@@ -70,10 +70,27 @@ static struct line_traffic traffic_of(const struct table *table, size_t row, con
         .actual = actual, .ideal = ideal, .wasteful = traffic_is_wasteful(actual, ideal)};
 }
 
+// Large counts are cut to three digits, which leaves the room to the source.
+static void write_count(FILE *out, double count) {
+    if (count < 1e4)
+        fprintf(out, "%.0f", count);
+    else
+        fputs(format_rate(count, "").text, out);
+}
+
 static void write_traffic(FILE *out, struct line_traffic traffic) {
-    fputs(traffic.wasteful ? "<td class=bad>" : "<td>", out);
-    if (traffic.actual > 0 && !isnan(traffic.ideal))
-        fprintf(out, "%.0f / %.0f", traffic.actual, traffic.ideal);
+    fputs(traffic.wasteful ? "<td class=bad" : "<td", out);
+    if (!(traffic.actual > 0) || isnan(traffic.ideal)) {
+        fputc('>', out);
+        return;
+    }
+
+    fprintf(out, " title=\"%.0f, of an ideal %.0f\">", traffic.actual, traffic.ideal);
+    write_count(out, traffic.actual);
+    if (traffic.actual != traffic.ideal) {
+        fputs(" / ", out);
+        write_count(out, traffic.ideal);
+    }
 }
 
 // charts.js finds a kernel's listing by its attributes, and puts the roofline in it.
@@ -105,8 +122,7 @@ void html_source_line(FILE *out, const struct table *table, size_t row) {
 
     double line = table_number(table, row, "line");
     if (new_kernel || changes_at(table, row, "file")) {
-        fprintf(out,
-                "<tr><th>Time<th class=t>Waits for<th>Wavefronts / ideal<th>Sectors / ideal<th>%s",
+        fprintf(out, "<tr><th>Time<th class=t>Waits for<th>Wavefronts<th>Sectors<th>%s",
                 isnan(line) ? "Offset" : "Line");
         write_field(out, "<th class=t>", table, row, "file", "\n");
     }

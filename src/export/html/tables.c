@@ -83,7 +83,10 @@ static const struct table_form {
 } forms[] = {
     {&findings_spec, html_finding, ""},
     {&explanations_spec, html_explanation, ""},
-    {&source_spec, html_source_line, "</table></div></div>"},
+    {&source_spec, html_source_line,
+     "</table></div></div><p class=note>The darker a line, the more of the kernel's time it takes. "
+     "Wavefronts are of shared memory, and sectors of global memory. Where fewer would do, that "
+     "number follows.</p>"},
     {&heat_map_spec, html_heat_map_cell,
      "</table></div><p class=note>A cell shows the fastest configuration with its values. Those "
      "tied with the best are outlined.</p>"},

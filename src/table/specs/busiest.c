@@ -7,7 +7,7 @@ static const struct column columns[] = {
     {"total_ns", "Total", UNIT_NS},
     {"time_share", "Share", UNIT_FRACTION, .decimals = 4},
     {"cause", "Cause", UNIT_TEXT},
-    {"of_limit", "Of its limit", UNIT_FRACTION, .decimals = 4, .optional = true},
+    {"of_limit", NULL, UNIT_FRACTION, .decimals = 4},
     {"shapes_tried", "Shapes tried", UNIT_COUNT, .optional = true},
     {"library", "Library", UNIT_TEXT, .optional = true},
 };
