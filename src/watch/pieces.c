@@ -137,6 +137,7 @@ static struct counted_instruction count_instruction(const struct piece *piece, s
 // No mark is met if the driver loads other code, as it may to adapt a cubin to a later GPU.
 void piece_report(const struct piece *piece, struct count_site *sites,
                   struct count_report *report) {
+    bool is_kernel = piece->place.first_site == 0;
     struct code_marks marks = marks_of(piece);
     spread_over_blocks(marks.blocks, sites);
     size_t count = piece->bytes / INSTRUCTION_BYTES;
@@ -145,7 +146,7 @@ void piece_report(const struct piece *piece, struct count_site *sites,
         all[i] = count_instruction(piece, i * INSTRUCTION_BYTES, &sites[i]);
 
     for (size_t i = 0; i < count; i++) {
-        report->has_runs |= sites[i].tallies[TALLY_WARPS] != 0;
+        report->has_runs |= is_kernel && sites[i].tallies[TALLY_WARPS];
         if (all[i].lanes)
             arrput(report->instructions, all[i]);
     }

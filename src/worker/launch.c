@@ -29,7 +29,9 @@ int launch_load_module(const struct cubin *cubin, CUmodule *module) {
         return STATUS_OK;
 
     const void *image = hmget(replaced_images, cubin);
-    CUresult result = CU(cuModuleLoadData, module, image ? image : cubin->image);
+    CUresult result = image ? CU(cuModuleLoadData, module, image) : CUDA_ERROR_NOT_FOUND;
+    if (result != CUDA_SUCCESS)
+        result = CU(cuModuleLoadData, module, cubin->image);
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
         return fail(STATUS_SUBJECT, "its code is for sm_%d, which this GPU does not run",
                     cubin->architecture);

@@ -24,8 +24,8 @@ int launch_load_module(const struct cubin *cubin, CUmodule *module);
 void launch_unload_modules(void);
 // From now on that only forgets them, so that later code gets other handles and addresses.
 void launch_keep_modules(void);
-// From now on this image is loaded in place of the cubin's own. It must have the same symbols, and
-// last as long as the worker.
+// From now on this image is loaded in place of the cubin's own, unless the driver refuses it. It
+// must have the same symbols, and last as long as the worker.
 void launch_replace_image(const struct cubin *cubin, const void *image);
 
 // Says in words why the GPU would refuse the launch, if it would. Otherwise it readies it: allows

@@ -47,6 +47,11 @@ def test_without_the_sanitizer_library_the_verdict_says_what_is_missing(simulate
     assert tables["lines"] == [] and "Sanitizer" in tables["explanations"][0]["verdict"]
 
 
+def test_a_kernel_that_faults_with_marks_is_counted_without(simulated):
+    tables = simulated.tables("explain", "--no-counters", *TWICE, env={"SIM_BLOCKS": -1})
+    assert totals(tables, "global_sectors") == [2 * 1024 // 8] and "missing" not in summary(tables)
+
+
 def test_warps_wait_at_a_barrier_for_the_longest_of_their_block(simulated):
     first, *others = evidence_of(simulated, *TOTAL, SIM_BLOCKS=5)["blocks"]
     each = others[0][1]

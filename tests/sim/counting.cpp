@@ -20,9 +20,15 @@ SanitizerPatchResult sim::count_access(const Kernel &kernel, void *pc, bool shar
 
 // Under SIM_BLOCKS=N, every thread starts by running each marked basic block once, but those of the
 // grid's first warp N times. Otherwise no mark is ever met, as if the driver had loaded other code.
+// With N = -1, marked code faults.
 void sim::count_blocks(const Kernel &kernel) {
     static const int first_rounds = setting("SIM_BLOCKS", 0);
     count_state *state = (count_state *)kernel.watch_state;
+    const site_plan *plans = (const site_plan *)state->plans;
+    if (first_rounds < 0 && std::any_of(plans, plans + state->kernel.sites,
+                                        [](site_plan plan) { return plan.block_length; }))
+        fault = CUDA_ERROR_ILLEGAL_INSTRUCTION;
+
     bool is_first = !block_number() && thread_number() < WARP_LANES;
     for (int round = is_first ? first_rounds : min(first_rounds, 1); round > 0; round--)
         for (uint32_t i = 0; i < state->kernel.sites; i++) {

@@ -4,6 +4,7 @@
 #include "explain/replays.h"
 #include "watch/count.h"
 #include "watch/sanitizer.h"
+#include "worker/worker.h"
 
 #include <math.h>
 
@@ -19,6 +20,13 @@ struct totals {
     size_t block_count;
 };
 
+// For each kernel, whether it has faulted with marks. The workers share this with the parent.
+static bool *marks_failed;
+
+static bool *marks_failed_for(const struct gathering *gathering, const struct explanation *kernel) {
+    return &marks_failed[kernel - gathering->explanations];
+}
+
 // A program's memory may hold the addresses of functions. A replay can adjust them only if the
 // functions keep their distances.
 static bool may_be_marked(const struct entry *entry) {
@@ -30,9 +38,19 @@ static bool may_be_marked(const struct entry *entry) {
 
 static int prepare(const struct gathering *gathering) {
     FOR_EACH (explanation, gathering->explanations)
-        if (may_be_marked(explanation->entry))
+        if (may_be_marked(explanation->entry) && !*marks_failed_for(gathering, explanation))
             count_mark_blocks(explanation->entry->cubin, explanation->entry->symbol);
     return sanitizer_ready();
+}
+
+// The marks may be to blame, as on a GPU that is newer than gpulap. Another worker tries without.
+static int retry_if_faulted(const struct replay *replay, int status) {
+    bool *failed = marks_failed_for(replay->gathering, replay->explanation);
+    if (status && !*failed && CU(cuCtxSynchronize) != CUDA_SUCCESS) {
+        *failed = true;
+        worker_ask_retry();
+    }
+    return status;
 }
 
 // Gives the share of the launch that was counted.
@@ -45,7 +63,7 @@ static int count(struct replay *replay, struct count_report *report, double *sha
                                   .enough_blocks = (uint32_t)(ENOUGH_WAVES * at_once),
                                   .brief_limit_ns = BRIEF_WATCH_NS};
     TRY(replay_restore(replay));
-    TRY(count_launch(&replay->launch, limits, report));
+    TRY(retry_if_faulted(replay, count_launch(&replay->launch, limits, report)));
 
     *share = 1;
     if (!report->cut_short)
@@ -132,7 +150,13 @@ static void *start(const struct gathering *gathering) {
                                               .prepare = prepare,
                                               .measure = measure,
                                               .keep = keep};
+    marks_failed = worker_share(arrlenu(gathering->explanations) * sizeof *marks_failed);
     return replays_start(gathering, &steps);
 }
 
-const struct counter_source accesses_counter_source = {.start = start, .collect = replays_collect};
+static void collect(const struct gathering *gathering, void *state) {
+    replays_collect(gathering, state);
+    worker_unshare(marks_failed, arrlenu(gathering->explanations) * sizeof *marks_failed);
+}
+
+const struct counter_source accesses_counter_source = {.start = start, .collect = collect};
