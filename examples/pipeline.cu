@@ -1,14 +1,15 @@
-// A small program with something to gain in each kernel: try `gpulap explain -- ./pipeline`.
-// With -DFIXED it takes that advice.
+// A small program with something to gain in two kernels: try `gpulap explain -- ./pipeline`.
+// Its advice can be taken with -DFADE_BLOCK=… and -DTILE_ROW=….
 #include <cstdio>
 #include <vector>
 
 enum { SIDE = 2048, CELLS = SIDE * SIDE, STEPS = 50 };
 
-#ifdef FIXED
-enum { TILE_ROW = 33, FADE_BLOCK = 256 };
-#else
-enum { TILE_ROW = 32, FADE_BLOCK = 64 };
+#ifndef FADE_BLOCK
+#define FADE_BLOCK 64
+#endif
+#ifndef TILE_ROW
+#define TILE_ROW 32
 #endif
 
 __global__ void fade(const float *in, float *out) {
@@ -32,15 +33,8 @@ __global__ void transpose(const float *in, float *out) {
 }
 
 __global__ void count_bright(const float *in, float *count) {
-    bool bright = in[blockIdx.x * blockDim.x + threadIdx.x] > 0.99f;
-#ifdef FIXED
-    int in_block = __syncthreads_count(bright);
-    if (threadIdx.x == 0)
-        atomicAdd(count, (float)in_block);
-#else
-    if (bright)
+    if (in[blockIdx.x * blockDim.x + threadIdx.x] > 0.99f)
         atomicAdd(count, 1.0f);
-#endif
 }
 
 int main() {
@@ -55,7 +49,7 @@ int main() {
     cudaMemset(count, 0, sizeof(float));
 
     for (int step = 0; step < STEPS; step++) {
-        fade<<<CELLS / FADE_BLOCK, FADE_BLOCK>>>(image, spare);
+        fade<<<(CELLS + FADE_BLOCK - 1) / FADE_BLOCK, FADE_BLOCK>>>(image, spare);
         transpose<<<dim3(SIDE / 32, SIDE / 32), dim3(32, 8)>>>(spare, image);
     }
     count_bright<<<CELLS / 256, 256>>>(image, count);
