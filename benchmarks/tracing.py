@@ -1,7 +1,8 @@
 """What `trace` costs, beside bare CUPTI, torch.profiler and Proton.
 
-Usage: tracing.py [torch] [storm] [tables] [start] [long]. Each tracer gets several waiting
-processes, which take turns, so that drift and a process's luck fall on all alike."""
+Usage: tracing.py [torch] [stacks] [graphs] [storm] [tables] [start] [size] [long].
+Each tracer gets several waiting processes, which take turns, so that drift and a process's luck
+fall on all alike. GPULAP_EARLIER may name the command of an earlier release, to run beside them."""
 
 import os
 import random
@@ -9,9 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from measuring import BUILD, GPULAP, output, show, tables, with_wall_ms
 
@@ -19,11 +21,14 @@ PROGRAMS = BUILD / "programs"
 LOOP = [sys.executable, str(Path(__file__).resolve().parent / "programs" / "torch_loop.py")]
 STORM = [str(PROGRAMS / "launch_storm")]
 OURS = ["nothing", "bare CUPTI", "gpulap", "gpulap --stacks none", "gpulap --api none"]
+EARLIER = ["earlier"] if "GPULAP_EARLIER" in os.environ else []
 
 
 def under(tracer: str, command: list[str]) -> list[str]:
     if tracer.startswith("gpulap"):
         return [str(GPULAP), "trace", "--log-file=/dev/null", *tracer.split()[1:], *command]
+    if tracer == "earlier":
+        return [os.environ["GPULAP_EARLIER"], "trace", "--log-file=/dev/null", *command]
     if tracer == "bare CUPTI":
         found = {row["check"]: row["message"] for row in CHECKS}
         injection = f"CUDA_INJECTION64_PATH={PROGRAMS / 'libbare_cupti.so'}"
@@ -38,63 +43,88 @@ class Subject:
             under(tracer, command), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
         )
 
-    def ask(self, line: str) -> list[float]:
-        assert self.process.stdin and self.process.stdout
+    def tell(self, line: str) -> None:
+        assert self.process.stdin
         print(line, file=self.process.stdin, flush=True)
+
+    def answer(self) -> list[float]:
+        assert self.process.stdout
         return [float(word) for word in self.process.stdout.readline().split()]
+
+    def ask(self, line: str) -> list[float]:
+        self.tell(line)
+        return self.answer()
 
     def end(self) -> None:
         self.process.communicate()
 
 
-def added_ns(subjects: list[Subject], line: str, rounds: int) -> dict[str, float]:
-    """The bare time for an operation, and what each tracer adds to it."""
-    samples: dict[str, list[float]] = {subject.tracer: [] for subject in subjects}
+def ask_all(subjects: list[Subject], line: str) -> None:
     for subject in subjects:
-        subject.ask(line)
+        subject.tell(line)
+    for subject in subjects:
+        subject.answer()
+
+
+def show_added(title: str, subjects: list[Subject], line: str, rounds: int) -> None:
+    """What each tracer adds to the bare time. All warm up at once."""
+    samples: dict[str, list[float]] = {subject.tracer: [] for subject in subjects}
+    ask_all(subjects, line)
     for _ in range(rounds):
         for subject in random.sample(subjects, len(subjects)):
-            samples[subject.tracer].append(subject.ask(line)[0])
-    bare = median(samples["nothing"])
-    return {name: median(ns) - (name != "nothing") * bare for name, ns in samples.items()}
+            samples[subject.tracer].append(subject.ask(line)[0] / 1000)
 
-
-def show_added(title: str, added: dict[str, float]) -> None:
-    def ratio(ours: str, ns: float) -> str:
-        return f"{added[ours] / ns:.2f}"
-
+    bare = median(samples.pop("nothing"))
     rows = [
-        (name, f"{ns / 1000:.2f}", ratio("gpulap", ns), ratio("gpulap --api none", ns))
-        for name, ns in added.items()
-        if name != "nothing"
+        (name, *(f"{us - bare:.2f}" for us in quantiles(times))) for name, times in samples.items()
     ]
-    header = "Tracer|Added (µs)|gpulap over it|gpulap --api none over it"
-    show(f"{title}: {added['nothing'] / 1000:.2f} µs bare", header, rows)
+    show(f"{title}: {bare:.2f} µs bare", "Tracer|Added, lower quartile|Median|Upper quartile", rows)
+
+
+def start_loops(names: list[str]) -> list[Subject]:
+    subjects = [Subject(name, LOOP) for name in names]
+    ask_all(subjects, "add 1")
+    return subjects
+
+
+def end_all(subjects: list[Subject]) -> None:
+    with ThreadPoolExecutor(len(subjects)) as pool:
+        pool.map(Subject.end, subjects)
 
 
 def torch() -> None:
-    subjects = [Subject(name, LOOP) for name in [*OURS, "torch.profiler", "Proton"] * 3]
-    show_added("A PyTorch operation", added_ns(subjects, "10000", 5))
-    for subject in subjects:
-        assert subject.process.stdin
-        subject.process.stdin.close()
-    for subject in subjects:
-        subject.process.wait()
+    subjects = start_loops([*OURS, *EARLIER, "torch.profiler", "Proton"] * 3)
+    show_added("A PyTorch operation", subjects, "add 1500", 11)
+    end_all(subjects)
+
+
+def stacks() -> None:
+    ours = ["nothing", "gpulap", "gpulap --stacks none", *EARLIER]
+    subjects = start_loops([*ours, "torch.profiler, stacks", "Proton, stacks"] * 3)
+    show_added("An operation in nested modules", subjects, "modules 512", 19)
+    show_added("A training step", subjects, "training 3", 9)
+    end_all(subjects)
+
+
+def graphs() -> None:
+    ways = [f"gpulap --graphs {way}" for way in ("nodes", "sampled", "whole")]
+    subjects = start_loops(["nothing", *ways, "torch.profiler"] * 2)
+    show_added("A graph of 400 tiny kernels", subjects, "graph 128", 3)
+    end_all(subjects)
 
 
 def storm() -> None:
-    subjects = [Subject(name, STORM) for name in OURS * 3]
+    subjects = [Subject(name, STORM) for name in [*OURS, *EARLIER] * 3]
     for threads in (1, 4):
-        show_added(f"A launch, {threads}-threaded", added_ns(subjects, f"50000 {threads}", 5))
-    for subject in subjects:
-        subject.end()
+        show_added(f"A launch, {threads}-threaded", subjects, f"10000 {threads}", 5)
+    end_all(subjects)
 
 
 def time_to_tables() -> None:
     peer = Subject("torch.profiler", LOOP)
     ours = Subject("gpulap", ["sh", "-c", '"$@"; date +%s.%N', "sh", *LOOP])
-    peer.ask("50000")
-    ours.ask("50000")
+    peer.ask("add 50000")
+    ours.ask("add 50000")
     exit_s = float(ours.process.communicate()[0])
     ours_s, peer_s = time.time() - exit_s, peer.ask("table")[0]
     peer.end()
@@ -109,6 +139,28 @@ def start() -> None:
         samples[name].append(with_wall_ms(partial(output, *command))[1])
     rows = [(name, f"{median(ms):.0f}") for name, ms in samples.items()]
     show("A trivial program, from start to tables", "Under|Wall time (ms)", rows)
+
+
+def size_row(command: list[str], early: str, late: str) -> list[object]:
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        path = f"{folder}/size.gpulap"
+        subject = Subject(f"gpulap -o {path}", command)
+        peaks_mb = [f"{subject.ask(line)[1] / 1000:.0f}" for line in (early, late)]
+        subject.end()
+        rows = tables("report", "-rcuda_gpu_kern_sum", path)["cuda_gpu_kern_sum"]
+        kernels = sum(row["Instances"] for row in rows)
+        return [late, kernels, f"{os.path.getsize(path) / kernels:.1f}", *peaks_mb]
+
+
+def size() -> None:
+    runs = [
+        (STORM, "100000 1", "400000 1"),
+        (LOOP, "modules 50000", "modules 250000"),
+        (LOOP, "training 50", "training 250"),
+    ]
+    with ThreadPoolExecutor() as pool:
+        rows = list(pool.map(lambda run: size_row(*run), runs))
+    show("With stacks", "Run|Kernels|Bytes for each|Memory early (MB)|Late", rows)
 
 
 def long() -> None:
@@ -132,7 +184,8 @@ def long() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"torch": torch, "storm": storm, "tables": time_to_tables, "start": start, "long": long}
+    parts = {part.__name__: part for part in (torch, stacks, graphs, storm, start, size, long)}
+    parts["tables"] = time_to_tables
     CHECKS = tables("doctor")["checks"]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

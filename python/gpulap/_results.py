@@ -10,12 +10,20 @@ from typing import Any
 from gpulap._library import Error, installed
 
 
+def command_error(stderr: bytes) -> Error:
+    return Error(stderr.decode(errors="backslashreplace").strip().removeprefix("gpulap: "))
+
+
+def run_command(*words: object) -> bytes:
+    """What the gpulap command prints."""
+    done = subprocess.run([installed("bin/gpulap"), *map(str, words)], capture_output=True)
+    if done.returncode:
+        raise command_error(done.stderr)
+    return done.stdout
+
+
 def rows(path: str | os.PathLike[str], table: str = "timings") -> list[dict[str, Any]]:
     """One table of any file that `gpulap report` reads. An unknown value is None."""
-    command = [installed("bin/gpulap"), "report", "--format=json", f"--report={table}"]
-    done = subprocess.run([*map(str, command), os.path.abspath(path)], capture_output=True)
-    if done.returncode:
-        raise Error(done.stderr.decode(errors="backslashreplace").strip().removeprefix("gpulap: "))
-
-    (found,) = json.loads(done.stdout)["tables"].values()
+    text = run_command("report", "--format=json", f"--report={table}", os.path.abspath(path))
+    (found,) = json.loads(text)["tables"].values()
     return list(found)

@@ -7,6 +7,7 @@
 #include "cli/report_options.h"
 #include "cli/terminal.h"
 #include "report/filter.h"
+#include "report/graph_notes.h"
 #include "report/job/sample.h"
 #include "report/report.h"
 #include "report/totals.h"
@@ -281,6 +282,11 @@ int input_print(struct input *input) {
     request.overview = !picked;
     request.job = input->job.files ? &input->job : NULL;
     TRY(report_answer(&input->trace, &request, &input->result));
+
+    bool has_summary = result_find(&input->result, "summary");
+    AUTO_FREE char *graphs = has_summary ? NULL : graph_note(&input->trace);
+    if (graphs)
+        notice("%s", graphs);
     return output_print(&input->result, usual, true);
 }
 

@@ -32,6 +32,9 @@ static const struct option_spec options[] = {
      "Which CUDA calls to record. The usual ones are all but these getters: " MUTED_CALLS},
     {"stacks", 0, OPTION_CHOICE, &recording.stacks, "auto|python|native|none",
      "Which call stack to record with each call. auto takes Python's if the process has one"},
+    {"graphs", 0, OPTION_CHOICE, &recording.graphs, "nodes|sampled|whole",
+     "How to record a CUDA graph: node by node; so for one launch in 64, with estimates for the "
+     "others; or each launch as one piece. The last two slow a graph of short kernels far less"},
     {"trace", 't', OPTION_LIST, &recording.kinds, "osrt",
      "Record blocking libc calls too. CUDA and NVTX are always recorded"},
     {"delay", 'y', OPTION_DURATION, &recording.delay_ns, "TIME", "Start recording after this time"},
@@ -129,11 +132,13 @@ static void configure_recorder(struct program *program, const char *spool, int64
                                bool os_calls) {
     static const char *const levels[] = {"usual", "all", "none"};
     static const char *const stacks[] = {"auto", "python", "native", "none"};
+    static const char *const graphs[] = {"nodes", "sampled", "whole"};
     AUTO_FREE char *working_folder = getcwd(NULL, 0);
     program_set(program, "NVTX_INJECTION64_PATH", "%s", program->library);
     program_set(program, SETTING_SPOOL, "%s", spool);
     program_set(program, SETTING_API, "%s", levels[recording.api]);
     program_set(program, SETTING_STACKS, "%s", stacks[recording.stacks]);
+    program_set(program, SETTING_GRAPHS, "%s", graphs[recording.graphs]);
     program_set(program, SETTING_FOLDER, "%s", working_folder ? working_folder : "");
     program_set(program, SETTING_OPEN_NS, "%" PRId64, window_opens_ns(start_ns));
     program_set(program, SETTING_LENGTH_NS, "%" PRId64, recording.duration_ns);
@@ -188,10 +193,10 @@ static void wait_for_children(const char *spool) {
     }
 }
 
-static int print_tables(char *spool) {
+static int print_tables(char *path) {
     AUTO_INPUT struct input input = {0};
     progress("reading the trace");
-    TRY(input_open(&spool, 1, &input));
+    TRY(input_open(&path, 1, &input));
 
     const struct trace *trace = &input.trace;
     if (!cuda_process_count(trace)) {
@@ -205,69 +210,127 @@ static int print_tables(char *spool) {
     return input_print(&input);
 }
 
-static int save_and_print(char *spool, const char *path, int64_t start_ns) {
+// A run's files, and the program that fills them.
+struct recorded_run {
+    char *path, *spool;
+    struct program program;
+    int64_t start_ns;
+};
+
+static void recorded_run_clear(struct recorded_run *run) {
+    free(run->path);
+    free(run->spool);
+    program_clear(&run->program);
+}
+
+#define AUTO_RECORDED_RUN __attribute__((cleanup(recorded_run_clear)))
+
+static int discard(const struct recorded_run *run, int status) {
+    spool_remove(run->spool);
+    if (trace_path_is_held(run->path))
+        remove(run->path);
+    return status;
+}
+
+static int prepare(const struct operands *operands, struct recorded_run *run) {
+    bool os_calls = false;
+    TRY(check_usage(operands, &os_calls));
+    if (recording.output) {
+        TRY(trace_path_expand(recording.output, &run->path));
+        TRY(output_check_apart("-o", run->path, "--log-file", output.log_file));
+        TRY(output_check_path(run->path));
+    }
+
+    TRY(program_prepare(&run->program, operands->program, RECORDER_LIBRARY));
+    TRY(trace_path_claim(&run->path, output.force, &run->spool));
+
+    run->start_ns = now_ns();
+    set_variables(&run->program);
+    configure_recorder(&run->program, run->spool, run->start_ns, os_calls);
+    int status = start_spool(run->spool, &run->program, run->start_ns);
+    return status ? discard(run, status) : STATUS_OK;
+}
+
+// `notes` are the run's last. A failure has been told when this returns.
+static int save(const struct recorded_run *run, struct time_limits limits, struct notes *notes) {
     int64_t end_ns = now_ns();
-    struct notes notes = {0};
-    notes_add(&notes, "end_ns", "%" PRId64, end_ns);
-    spool_window_note(spool, time_limits_from(window_opens_ns(start_ns), recording.duration_ns),
-                      end_ns, &notes);
+    notes_add(notes, "end_ns", "%" PRId64, end_ns);
+    spool_window_note(run->spool, limits, end_ns, notes);
 
     // It may not end gpulap while the spool is the only copy, or is left lying about.
     signal(SIGPIPE, SIG_IGN);
-    spool_add_notes(spool, &notes);
+    spool_add_notes(run->spool, notes);
 
-    progress("saving %s", path);
-    int save_status = spool_pack(spool, path, output.force || trace_path_is_held(path));
-    if (save_status)
+    progress("saving %s", run->path);
+    int status = spool_pack(run->spool, run->path, output.force || trace_path_is_held(run->path));
+    if (status)
         notice("%s; the trace stays in %s, which `gpulap report` can read", failure_message(),
-               spool);
+               run->spool);
+    clear_failure();
+    return status;
+}
 
+static int save_and_print(const struct recorded_run *run) {
+    struct time_limits limits =
+        time_limits_from(window_opens_ns(run->start_ns), recording.duration_ns);
+    int save_status = save(run, limits, &(struct notes){0});
+
+    // Reading the spool would look up every native frame a second time.
+    bool has_file = !save_status && !path_is_stream(run->path);
+    if (has_file)
+        spool_remove(run->spool);
     int print_status = STATUS_OK;
     if (recording.prints)
-        print_status = print_tables(spool);
+        print_status = print_tables(has_file ? run->path : run->spool);
     if (print_status)
         notice("%s", failure_message());
-    clear_failure(); // both have been told already
+    clear_failure();
     if (save_status)
         return save_status;
 
-    spool_remove(spool);
-    if (!path_is_stream(path))
-        notice("saved the trace as %s", path);
+    if (has_file)
+        notice("saved the trace as %s", run->path);
+    else
+        spool_remove(run->spool);
     return print_status;
 }
 
 int record_program(const struct operands *operands) {
-    bool os_calls = false;
-    TRY(check_usage(operands, &os_calls));
+    AUTO_RECORDED_RUN struct recorded_run run = {0};
+    TRY(prepare(operands, &run));
+    int status = program_start(&run.program);
+    if (status)
+        return discard(&run, status);
 
-    AUTO_FREE char *path = NULL;
-    if (recording.output) {
-        TRY(trace_path_expand(recording.output, &path));
-        TRY(output_check_apart("-o", path, "--log-file", output.log_file));
-        TRY(output_check_path(path));
-    }
-
-    AUTO_PROGRAM struct program program = {0};
-    TRY(program_prepare(&program, operands->program, RECORDER_LIBRARY));
-    AUTO_FREE char *spool = NULL;
-    TRY(trace_path_claim(&path, output.force, &spool));
-
-    int64_t start_ns = now_ns();
-    set_variables(&program);
-    configure_recorder(&program, spool, start_ns, os_calls);
-    int status = start_spool(spool, &program, start_ns);
-    if (!status)
-        status = program_start(&program);
-    if (status) {
-        spool_remove(spool);
-        if (trace_path_is_held(path))
-            remove(path);
-        return status;
-    }
-
-    int exit_code = program_wait(&program);
-    wait_for_children(spool);
-    status = save_and_print(spool, path, start_ns);
+    int exit_code = program_wait(&run.program);
+    wait_for_children(run.spool);
+    status = save_and_print(&run);
     return exit_code ? exit_code : status;
+}
+
+// `absent_ns` if the parent has died.
+static int64_t read_time_ns(int64_t absent_ns) {
+    char line[32];
+    return fgets(line, sizeof line, stdin) ? strtoll(line, NULL, 10) : absent_ns;
+}
+
+int record_parent(const struct operands *operands) {
+    AUTO_RECORDED_RUN struct recorded_run run = {0};
+    TRY(prepare(operands, &run));
+    signal(SIGPIPE, SIG_IGN);
+    FOR_EACH (variable, run.program.variables)
+        printf("%s%c", *variable, '\0');
+    putchar('\0');
+    fflush(stdout);
+
+    struct time_limits window = {.opens_ns = read_time_ns(0)};
+    if (!window.opens_ns)
+        return discard(&run, STATUS_OK);
+    window.closes_ns = read_time_ns(INT64_MAX);
+
+    struct notes notes = {0};
+    notes_add(&notes, "windowed", "1");
+    TRY(save(&run, window, &notes));
+    spool_remove(run.spool);
+    return STATUS_OK;
 }

@@ -174,7 +174,7 @@ static void write_call(struct sqlite_writer *writer, const struct span *span) {
         integer_cell(site->context), integer_cell(site->green_context),                            \
         integer_cell(site->stream), unless_zero(span->correlation),                                \
         integer_cell(writer->global_pids[site->process]), unless_zero(site->graph),                \
-        frame_cell(writer, span)
+        frame_cell(writer, span), integer_cell(site->basis)
 
 static void write_work(struct sqlite_writer *writer, const struct span *span) {
     const struct site *site = site_of(writer->trace, span);

@@ -6,7 +6,7 @@
 #define CALL "start, end, eventClass, globalTid, correlationId, nameId, returnValue, gpulapFrame, "
 #define WORK                                                                                       \
     "start, end, deviceId, contextId, greenContextId, streamId, correlationId, globalPid, "        \
-    "graphId, gpulapFrame, "
+    "graphId, gpulapFrame, gpulapBasis, "
 #define ENUM "id INTEGER PRIMARY KEY, name TEXT, label TEXT"
 
 // A column without a type is an integer. Those that a trace has no value for come last, and are

@@ -231,7 +231,9 @@ static json_t *dimensions(const uint32_t size[3]) {
 
 json_t *site_details(const struct site *site) {
     json_t *details = json_object();
-    if (site->kind == SITE_KERNEL) {
+    if (site->basis == BASIS_WHOLE_GRAPH) {
+        json_object_set_new(details, "nodes", json_string("not recorded"));
+    } else if (site->kind == SITE_KERNEL) {
         json_object_set_new(details, "grid", dimensions(site->grid));
         json_object_set_new(details, "block", dimensions(site->block));
         json_object_set_new(details, "registers", json_integer(site->registers));
@@ -252,6 +254,8 @@ json_t *site_details(const struct site *site) {
 
     if (site->graph)
         json_object_set_new(details, "graph", json_integer(site->graph));
+    if (site->basis == BASIS_ESTIMATED)
+        json_object_set_new(details, "times", json_string("estimated"));
     return details;
 }
 

@@ -44,10 +44,16 @@ int cupti_check(CUptiResult result, const char *call) {
     return fail(STATUS_NO_GPU, "%s: %s (error %d)", call, text, (int)result);
 }
 
+// These only save time, so a CUPTI that lacks them will do.
+static void set_flag(CUpti_ActivityAttribute attribute, uint8_t on) {
+    CUPTI(cuptiActivitySetAttribute, attribute, &(size_t){sizeof on}, &on);
+}
+
+void cupti_promise_zeroed_buffers(bool zeroed) {
+    set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, zeroed);
+}
+
 void cupti_choose_fast_buffers(void) {
-    // Both only save time, so a CUPTI that lacks them will do.
-    size_t bytes = 1;
-    uint8_t on = 1;
-    CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &bytes, &on);
-    CUPTI(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &bytes, &on);
+    cupti_promise_zeroed_buffers(true);
+    set_flag(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, true);
 }

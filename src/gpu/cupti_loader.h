@@ -4,6 +4,7 @@
 #include "gpu/driver.h"
 
 #include <cupti.h>
+#include <stdbool.h>
 
 // How gpulap tells the libraries that it injects which CUPTI to load, and how a user tells gpulap.
 #define CUPTI_VARIABLE "GPULAP_CUPTI"
@@ -15,6 +16,7 @@ const char *cupti_path(void);
 
 // Promises zeroed activity buffers, and gives each thread its own. Call it before enabling kinds.
 void cupti_choose_fast_buffers(void);
+void cupti_promise_zeroed_buffers(bool zeroed);
 
 // Like CU(), CHECK_CU() and TRY_CU(). A failure's status is STATUS_NO_GPU.
 #define CUPTI(name, ...) LAZY_FUNCTION(cupti_symbol, cupti_missing, name)(__VA_ARGS__)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/busy.h"
+#include "report/graph_notes.h"
 #include "report/memory_use.h"
 #include "report/missing_lines.h"
 #include "report/opening.h"
@@ -50,6 +51,7 @@ void headline_context(const struct run *run, struct result *result) {
     result_set(result, "active_ns", json_integer(length_ns(run->active)));
     opening_context(run, result);
     memory_context(trace, result);
+    graph_context(trace, result);
 }
 
 static double percent(int64_t part, int64_t whole) {
@@ -139,6 +141,9 @@ void headline_build(const struct run *run, struct result *result) {
     else
         summary_add(result, "It never called CUDA.");
 
+    AUTO_FREE char *graphs = graph_note(trace);
+    if (graphs)
+        summary_add(result, "%s", graphs);
     memory_headline(trace, result);
     missing_lines_tell(trace, result);
     add_spread(run->whole, result);

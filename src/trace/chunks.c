@@ -63,6 +63,30 @@ void chunks_write_raw(FILE *out, const struct chunk *chunk) {
     write_encoded(out, chunk, ENCODING_RAW, chunk->data, chunk->bytes);
 }
 
+// Each plane has statistics of its own, so each gets a block, and with that a Huffman table.
+// Returns the size, or 0 if the data would have grown.
+static size_t compress_planes(uint8_t *to, const void *from, size_t bytes, size_t planes) {
+    enum { MIN_BLOCK_BYTES = 256 };
+    static _Thread_local ZSTD_CCtx *context;
+    if (!context)
+        context = ZSTD_createCCtx();
+    if (!context || !bytes)
+        return 0;
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, FASTEST_LEVEL);
+    ZSTD_CCtx_setPledgedSrcSize(context, bytes);
+
+    ZSTD_outBuffer output = {.dst = to, .size = bytes};
+    ZSTD_inBuffer input = {.src = from};
+    while (input.size < bytes) {
+        input.size = MIN(input.size + MAX(bytes / planes, MIN_BLOCK_BYTES), bytes);
+        ZSTD_EndDirective end = input.size < bytes ? ZSTD_e_flush : ZSTD_e_end;
+        if (ZSTD_compressStream2(context, &output, &input, end) != 0)
+            return 0;
+    }
+    return output.pos;
+}
+
 void chunks_write_compressed(FILE *out, const struct chunk *chunk) {
     AUTO_FREE uint8_t *compressed = xmalloc(2 * chunk->bytes);
     uint8_t *planes = compressed + chunk->bytes;
@@ -82,8 +106,9 @@ void chunks_write_compressed(FILE *out, const struct chunk *chunk) {
         input = chunk->data;
     }
 
-    size_t bytes = ZSTD_compress(compressed, chunk->bytes, input, chunk->bytes, FASTEST_LEVEL);
-    if (ZSTD_isError(bytes)) { // it would have grown
+    size_t plane_count = encoding == ENCODING_ZSTD ? 1 : layouts[chunk->type].record_bytes;
+    size_t bytes = compress_planes(compressed, input, chunk->bytes, plane_count);
+    if (!bytes) {
         chunks_write_raw(out, chunk);
         return;
     }

@@ -1,5 +1,6 @@
 #include "trace/finish.h"
 
+#include "trace/graph_estimates.h"
 #include "trace/operator_ranges.h"
 #include "trace/sort.h"
 
@@ -139,6 +140,10 @@ void trace_finish(struct trace *trace) {
     trace_intern(trace, ""); // so that even an empty trace has string 0
     for (enum span_list list = 0; list < LIST_COUNT; list++)
         sort_list(trace, list);
+    if (estimate_graph_nodes(trace)) {
+        compact_list(trace, LIST_WORK);
+        sort_list(trace, LIST_WORK);
+    }
     move_origin(trace);
     remove_inner_calls(trace);
     stacks_from_operator_ranges(trace);

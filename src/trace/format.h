@@ -121,6 +121,13 @@ enum memory_kind {
     MEMORY_KIND_COUNT
 };
 
+// What the times of GPU work rest on. See trace/graph_estimates.h.
+enum work_basis {
+    BASIS_MEASURED = 0,
+    BASIS_WHOLE_GRAPH = 1, // it is no kernel, but a graph's launch without its nodes
+    BASIS_ESTIMATED = 2,   // a node of such a launch, after another launch of that graph
+};
+
 // All that spans of one sort have in common, such as a kernel's name, shape and stream. A field
 // that does not apply to the kind is 0.
 struct site {
@@ -133,7 +140,7 @@ struct site {
     uint32_t device, context, green_context, stream, graph;
     uint32_t grid[3], block[3];
     uint32_t registers, static_shared_bytes, dynamic_shared_bytes;
-    uint32_t reserved;
+    uint32_t basis; // enum work_basis
     uint64_t bytes;
 
     // The rest is only in memory.

@@ -5,6 +5,7 @@
 #define SETTING_SERVER "GPULAP_SERVER"   // KEY:KEY:USER:SOCKET, in hexadecimal: see spool_server.h
 #define SETTING_API "GPULAP_API"         // "all", "none" or "usual"
 #define SETTING_STACKS "GPULAP_STACKS"   // "auto", "python", "native" or "none"
+#define SETTING_GRAPHS "GPULAP_GRAPHS"   // "nodes", "sampled" or "whole"
 #define SETTING_FOLDER "GPULAP_FOLDER"   // from which source files are shown
 #define SETTING_OPEN_NS "GPULAP_OPEN_NS" // the window to record, on the monotonic clock
 #define SETTING_LENGTH_NS "GPULAP_LENGTH_NS"

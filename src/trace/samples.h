@@ -1,6 +1,6 @@
 // Where the host was while it gave the GPU nothing to do. A sample is a span of trace->samples with
 // a thread and a stack. It stands for the time since the thread's last sample or CUDA call, so it
-// lies wholly between two calls. Only gpulap's own traces of Python programs have samples.
+// lies wholly between two calls. Only gpulap's own traces have samples.
 #pragma once
 
 #include "trace/stacks.h"

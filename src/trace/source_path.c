@@ -78,13 +78,14 @@ static bool is_inductors(const char *path) {
     return false;
 }
 
-bool source_is_generated(const char *path, const char *function) {
+bool source_is_generated(const char *path, const char *function, bool runs_command) {
     static const char *const prompts[] = {"<stdin", "<python-input", "<ipython-input", "<timed "};
     for (size_t i = 0; i < COUNT_OF(prompts); i++)
         if (starts_with(path, prompts[i]))
             return false;
 
-    if (same_text(path, "<string>")) // as also for the special methods of a dataclass
-        return ends_with(function, "__");
+    // A dataclass's special methods come from exec(), and so does what launches Inductor's kernels.
+    if (runs_command && same_text(path, "<string>"))
+        return ends_with(function, "__") || same_text(function, "launcher");
     return *path == '<' || is_inductors(path);
 }

@@ -17,5 +17,6 @@ struct source_path source_path_of(const char *path, const char *working_folder);
 bool source_is_system_header(const char *path);
 
 // Whether a Python function was made up as the program ran, by Python or by torch.compile. What is
-// typed at a prompt or given to `python -c` has no file either, but is the user's.
-bool source_is_generated(const char *path, const char *function);
+// typed at a prompt has no file either, but is the user's. So is a program that was given to
+// `python -c`, whose "file" is also that of any code from exec().
+bool source_is_generated(const char *path, const char *function, bool runs_command);

@@ -64,11 +64,19 @@ static int add_span(struct sqlite_import *import, struct stored_row *row, struct
 }
 
 // The same for every table of GPU work.
-enum { DEVICE = FIRST_OWN, CONTEXT, GREEN_CONTEXT, STREAM, GRAPH, GRAPH_NODE, FIRST_OWN_OF_WORK };
+enum {
+    DEVICE = FIRST_OWN,
+    CONTEXT,
+    GREEN_CONTEXT,
+    STREAM,
+    GRAPH,
+    GRAPH_NODE,
+    BASIS,
+    FIRST_OWN_OF_WORK
+};
 #define WORK_COLUMNS                                                                               \
     "!start !end correlationId globalPid gpulapFrame deviceId contextId greenContextId streamId "  \
-    "graphId "                                                                                     \
-    "graphNodeId "
+    "graphId graphNodeId gpulapBasis "
 
 static int add_work(struct sqlite_import *import, struct stored_row *row, struct site *site) {
     site->device = small_number(row, DEVICE);
@@ -77,6 +85,7 @@ static int add_work(struct sqlite_import *import, struct stored_row *row, struct
     site->stream = small_number(row, STREAM);
     // CUPTI's number for a node starts with that of its graph.
     site->graph = (uint32_t)stored_number(row, GRAPH, stored_number(row, GRAPH_NODE, 0) >> 32);
+    site->basis = small_number(row, BASIS);
     return add_span(import, row, site);
 }
 

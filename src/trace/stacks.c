@@ -83,7 +83,17 @@ bool span_line_key(const struct trace *trace, const struct span *span, struct li
     return true;
 }
 
+// torch.compile makes an operator of each kernel that it has fused, but tells only torch.profiler.
+static bool is_fused_operator(const struct trace *trace, const struct span *span) {
+    const char *name = label_of(trace, span);
+    return trace->frames && site_of(trace, span)->kind == SITE_KERNEL &&
+           starts_with(name, "triton_") && strstr(name, "_fused");
+}
+
 uint32_t span_operator(const struct trace *trace, const struct span *span) {
+    if (is_fused_operator(trace, span))
+        return site_of(trace, span)->label;
+
     uint32_t name = span_frame(trace, span)->operator_name;
     return name ? name : inherited(trace, span, ATTRIBUTE_OPERATOR);
 }

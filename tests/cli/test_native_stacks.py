@@ -278,3 +278,15 @@ def test_the_real_static_runtime_is_passed_over(gpulap, flags):
     if "-g" in flags:
         lines = (EXAMPLES / "matrix_sum.cu").read_text().splitlines()
         assert "cudaMallocHost" in lines[tables["line_sum"][0]["line"] - 1]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only there are slots known")
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@each_build
+def test_idle_time_gets_the_call_that_the_host_was_in(gpulap, level):
+    tables = trace(gpulap, "-r", "idle_sum", build(gpulap, level, "-g"), "stalls")
+    times = {markers("frames.c")[row["line"]]: row["idle_ns"] for row in tables["idle_sum"]}
+    assert min(times["loads"], times["computes"]) > sum(times.values()) / 5, times
+
+    found = [row["line"] for row in tables["findings"] if row["rule"] == "gpu-idle"]
+    assert found and {markers("frames.c")[line] for line in found} <= {"loads", "computes"}

@@ -118,4 +118,5 @@ def test_a_recorded_backward_pass(gpulap):
 
 @needs_cases
 def test_a_device_that_is_described_after_its_first_work(gpulap):
-    assert "The GPU was busy" in summary(gpulap.tables("report", CASES / "phantom_gpu.gpulap"))
+    tables = gpulap.tables("report", CASES / "phantom_gpu.gpulap")
+    assert "The GPU was busy for 66.0 ms" in summary(tables)

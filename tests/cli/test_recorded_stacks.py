@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILDS, ROOT, WITH_TORCH, Gpulap, counts, rules
+from harness import BUILDS, ROOT, WITH_TORCH, Gpulap, counts, rules, summary
 
 
 def find_python(minor):
@@ -177,12 +177,24 @@ class Made:
 Made()  # dataclass
 exec(compile("launch(2)", "/cache/xy/c{"a2" * 25}b.py", "exec"))  # inductor
 exec(compile("launch(4)", "<eval_with_key>.3", "exec"))  # fx
+exec("def run(): launch(8)"), run()  # exec
 """
 
 
 def test_generated_code_is_not_the_users(trace):
     tables = trace(sys.executable, GENERATED, name="torchinductor_demo.py")
-    assert times_by_marker(tables, GENERATED) == {"dataclass": 1, "inductor": 2, "fx": 4}
+    assert times_by_marker(tables, GENERATED) == {"dataclass": 1, "inductor": 2, "fx": 4, "exec": 8}
+
+
+def test_a_program_on_the_command_line_is_the_users(trace):
+    program = "from fake_gpu import *\ndef work(): launch(1)\nstart(), work()"
+    tables = trace.gpulap.tables("trace", sys.executable, "-u", "-c", program)
+    assert [(row["line"], row["function"]) for row in tables["line_sum"]] == [(2, "work")]
+
+
+def test_inductors_kernels_are_operators_of_their_own(trace):
+    tables = trace(sys.executable, "start(), cupti.fake_launch(b'triton_poi_fused_add_0', 1, 1)")
+    assert [row["op"] for row in tables["op_sum"]] == ["triton_poi_fused_add_0"]
 
 
 def test_an_unknown_python_runs_on_and_is_named(trace):
@@ -217,6 +229,61 @@ def test_a_graphs_work_counts_for_the_line_that_captured_it(trace):
         "second": 2,
         "replay": 1,
     }
+
+
+REPLAYS = """start()
+cupti.fake_make_node(1, 0)  # first
+cupti.fake_make_node(2, 0), cupti.fake_make_node(3, 0)  # later
+cupti.fake_instantiate_graph(7), cupti.fake_instantiate_graph(8)
+for _ in range(100):
+    cupti.fake_launch_graph(7, 3), cupti.fake_launch_graph(8, 1)  # replay
+cupti.fake_change_graph(7)
+for _ in range(10):
+    cupti.fake_launch_graph(7, 2)  # replay
+"""
+
+
+@pytest.mark.parametrize("api", ["usual", "none"])
+def test_sampled_graphs_keep_their_counts_and_lines_and_mark_their_estimates(trace, api):
+    tables = trace(sys.executable, REPLAYS, "--graphs", "sampled", "--api", api)
+    if api == "usual":
+        assert times_by_marker(tables, REPLAYS) == {"first": 210_000, "later": 520_000}
+
+    trace.gpulap("export", "run.gpulap", "-o", "run.sqlite")
+    for name in "run.gpulap", "run.sqlite":
+        result = trace.gpulap.result("report", name)
+        assert counts(result["tables"]) == {"first": 210, "later": 210}
+        assert 200 < result["context"]["estimated_launches"] <= 97 * 3 + 97 + 8 * 2
+        assert "are estimates" in summary(result["tables"])
+    assert "are estimates" in trace.gpulap("report", "run.gpulap", "-r", "op_sum").stderr
+
+    trace.gpulap("export", "run.gpulap", "-o", "run.json")
+    marked = (trace.gpulap.folder / "run.json").read_text().count('"estimated"')
+    assert marked == result["context"]["estimated_launches"]
+
+
+def test_whole_graphs_count_for_the_line_that_launched_them(trace):
+    tables = trace(sys.executable, REPLAYS, "--graphs", "whole")
+    assert times_by_marker(tables, REPLAYS) == {"replay": 620_000 + 100_000 + 31_000}
+    tables = trace.gpulap.tables("report", "run.gpulap")
+    assert counts(tables) == {"[CUDA graph 7]": 110, "[CUDA graph 8]": 100}
+    assert "without their nodes" in summary(tables)
+    assert "[CUDA graph 7]" in trace.gpulap("report", "run.gpulap", "-k", "[CUDA graph 7]").stdout
+
+
+@pytest.mark.parametrize("graphs", ["sampled", "whole"])
+def test_graphs_are_recorded_only_inside_the_window(trace, graphs):
+    script = REPLAYS.replace("cupti.fake_change_graph(7)", "cupti.fake_profiler(1)")
+    script += "cupti.fake_profiler(0), cupti.fake_launch_graph(7, 2)"
+    trace(sys.executable, script, "--graphs", graphs, "-c", "cudaProfilerApi")
+    expected = {"[CUDA graph 7]": 10} if graphs == "whole" else {"first": 10, "later": 10}
+    assert counts(trace.gpulap.tables("report", "run.gpulap")) == expected
+
+
+def test_a_graph_with_conditions_is_not_sampled(trace):
+    script = REPLAYS.replace("start()", "start(), cupti.fake_make_condition()")
+    trace(sys.executable, script, "--graphs", "sampled")
+    assert "estimated_launches" not in trace.gpulap.result("report", "run.gpulap")["context"]
 
 
 # The operators of this library launch as a kernel's would, and so does each one's backward.

@@ -216,7 +216,7 @@ def test_the_sqlite_export_keeps_the_stacks(gpulap, step):
         ("/home/alice/conda/lib/python3.12/runpy.py", "runpy.py", False),
         ("/tmp/torchinductor_alice/xy/cxyz.py", "cxyz.py", False),
         ("transformers/trainer.py", "transformers/trainer.py", False),
-        ("<string>", "<string>", True),
+        ("<string>", "<string>", False),
         ("<eval_with_key>.7", "<eval_with_key>.7", False),
     ],
 )

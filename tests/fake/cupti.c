@@ -49,8 +49,9 @@ static const char *lasting(const char *name) {
     return found ? *found : *(const char **)tsearch(strdup(name), &names, compare_texts);
 }
 
+static uint32_t correlation;
+
 static void launch(const char *name, int64_t shift_ns, int64_t duration_ns, uint64_t node) {
-    static uint32_t correlation;
     CUpti_CallbackData call = {.functionReturnValue = &(int){0}, .correlationId = ++correlation};
     for (; calls_back && call.callbackSite <= CUPTI_API_EXIT; call.callbackSite++)
         callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, 1, &call);
@@ -76,12 +77,100 @@ void fake_launch_node(const char *name, uint64_t node) {
     launch(name, 1, 1, node);
 }
 
+// In a whole launch, the real nodes write their times over those of the last launch by node.
+static void spoil(uint32_t launch) {
+    CUpti_ActivityKernel9 *records = (CUpti_ActivityKernel9 *)buffer;
+    for (size_t i = 0; i < used / sizeof *records; i++)
+        if (records[i].graphId && records[i].correlationId == launch)
+            records[i].end = now_ns();
+}
+
+// The caller holds the mutex.
+static void record_graph(uint32_t graph, int nodes) {
+    enum { NODE_NS = 1000, GAP_NS = 100, RECORDING_NS = 900 };
+    uint64_t start = now_ns();
+    CUpti_ActivityGraphTrace whole = {.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
+                                      .start = start,
+                                      .correlationId = correlation,
+                                      .graphId = graph};
+    CUpti_ActivityKernel9 record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                    .correlationId = correlation,
+                                    .graphId = graph};
+
+    for (int node = 1; node <= nodes; node++) {
+        record.name = node == 1 ? "first" : "later";
+        record.graphNodeId = (uint64_t)node;
+        record.start = start;
+        record.end = whole.end = start + (uint64_t)node * NODE_NS;
+        start = record.end + GAP_NS + (enabled[whole.kind] ? 0 : RECORDING_NS);
+        if (!enabled[whole.kind])
+            add(record);
+    }
+
+    static uint32_t last_by_node[UINT8_MAX + 1];
+    if (enabled[whole.kind])
+        spoil(last_by_node[(uint8_t)graph]);
+    else
+        last_by_node[(uint8_t)graph] = correlation;
+
+    record = (CUpti_ActivityKernel9){0};
+    memcpy(&record, &whole, sizeof whole);
+    add(record);
+    while ((uint64_t)now_ns() < start)
+        continue;
+}
+
+static void call_back_twice(CUpti_CallbackId id, const void *parameters, uint32_t graph,
+                            int nodes) {
+    CUpti_CallbackData call = {.functionParams = parameters,
+                               .functionReturnValue = &(CUresult){CUDA_SUCCESS},
+                               .correlationId = ++correlation};
+    fake_call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+
+    // The real one crashes on a graph that was instantiated while whole graphs were not recorded.
+    static bool can_be_whole[UINT8_MAX + 1];
+    pthread_mutex_lock(&mutex);
+    if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags)
+        can_be_whole[(uint8_t)graph] = enabled[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
+    else if (enabled[CUPTI_ACTIVITY_KIND_GRAPH_TRACE] && !can_be_whole[(uint8_t)graph])
+        abort();
+    if (nodes)
+        record_graph(graph, nodes);
+    pthread_mutex_unlock(&mutex);
+
+    call.callbackSite = CUPTI_API_EXIT;
+    fake_call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+}
+
+void fake_instantiate_graph(uint32_t graph) {
+    CUgraphExec made = (CUgraphExec)(uintptr_t)graph;
+    call_back_twice(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags,
+                    &(cuGraphInstantiateWithFlags_params){.phGraphExec = &made}, graph, 0);
+}
+
+void fake_launch_graph(uint32_t graph, int nodes) {
+    cuGraphLaunch_params parameters = {.hGraph = (CUgraphExec)(uintptr_t)graph};
+    call_back_twice(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &parameters, graph, nodes);
+}
+
+void fake_change_graph(uint32_t graph) {
+    cuGraphExecUpdate_v2_params parameters = {.hGraphExec = (CUgraphExec)(uintptr_t)graph};
+    call_back_twice(CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate_v2, &parameters, graph, 0);
+}
+
+void fake_make_condition(void) {
+    CUpti_GraphData graph = {.nodeType = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+    fake_call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                   &(CUpti_ResourceData){.resourceDescriptor = &graph});
+}
+
 void fake_make_node(uint64_t node, uint64_t original) {
     CUpti_GraphData graph = {.node = (CUgraphNode)node, .originalNode = (CUgraphNode)original};
     CUpti_ResourceData resource = {.resourceDescriptor = &graph};
-    callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &resource);
+    fake_call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPH_CREATED, &resource);
+    fake_call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &resource);
     if (original)
-        callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &resource);
+        fake_call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &resource);
 }
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
@@ -172,9 +261,17 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc call, void *data) {
+    if (getenv("FAKE_SUBSCRIBED"))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     callback = call;
-    return getenv("FAKE_SUBSCRIBED") ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-                                     : CUPTI_SUCCESS;
+    *handle = (CUpti_SubscriberHandle)&callback;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    memset(wants, 0, sizeof wants);
+    calls_back = false;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle,
@@ -186,8 +283,10 @@ CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle,
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id <= CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2) {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id <= CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch) {
         *name = id == CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2 ? "cuMemAlloc_v2" : "_private";
+        if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch)
+            *name = "cuGraphLaunch";
         return CUPTI_SUCCESS;
     }
 

@@ -18,5 +18,10 @@ void fake_block_flushes(void);
 // A graph's node, which is a clone unless `original` is 0; and a launch of a graph of that node.
 void fake_make_node(uint64_t node, uint64_t original);
 void fake_launch_node(const char *name, uint64_t node);
+void fake_instantiate_graph(uint32_t graph); // a number below 256
+// Runs a graph to its end. Node N takes N microseconds, and is named "first" or else "later".
+void fake_launch_graph(uint32_t graph, int nodes);
+void fake_change_graph(uint32_t graph);
+void fake_make_condition(void); // a conditional node
 // Calls the subscriber, if it has enabled this callback of the driver's or of a resource.
 void fake_call_back(int domain, uint32_t id, const void *data);

@@ -1,5 +1,6 @@
 """Real PyTorch kernels get the user's line and their operator."""
 
+import subprocess
 import sys
 
 import pytest
@@ -19,3 +20,10 @@ def test_forward_and_backward_work_count_for_the_forward_line(plain, way):
     assert times["first"] + times["second"] > 0.9 * sum(times.values())
     assert times["first"] + times["second"] + times["loss"] > 0.98 * sum(times.values())
     assert [row["op"] for row in tables["op_sum"][:2]] == ["aten::mm", "aten::addmm"]
+
+
+def test_blocks_of_a_running_process(plain):
+    pytest.importorskip("torch")
+    variables = {"PYTHONPATH": str(ROOT / "python"), "GPULAP_PREFIX": str(plain.build)}
+    command = [sys.executable, SCRIPT.with_name("traced_blocks.py")]
+    subprocess.run(command, env=plain.env | variables, check=True, timeout=120)

@@ -14,4 +14,4 @@ set_target_properties(driver_only bare_cupti synthetic PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/programs)
 
 target_sources(test_trace_attributes PRIVATE ../src/inject/recorder/writer.c
-               ../src/inject/recorder/spool_client.c ../src/inject/recorder/spool_file.c)
+               ../src/inject/recorder/spool_client.c ../src/inject/recorder/settings.c ../src/inject/recorder/spool_file.c)

@@ -1,10 +1,12 @@
 """The report page, used in Chromium."""
 
+import importlib
 import subprocess
 
 import pytest
+from browser import open_page
 from databases import CALLS, KERNELS, NVTX, ODD_NAMES, write_database, write_odd_names
-from harness import DATA, PROGRAMS
+from harness import DATA, PROGRAMS, ROOT
 from page_actions import RULER, point_at, view_ns
 from torch_traces import function, launch, training_step, write_trace
 
@@ -245,3 +247,15 @@ def test_results_with_nothing_known_still_open(show):
     ]
     with show(dict.fromkeys(tables, [{}] * 4)) as page:
         assert page.locator("#timings").count() == 1
+
+
+def test_the_page_works_in_a_notebooks_frame(browser, monkeypatch, plain):
+    monkeypatch.syspath_prepend(ROOT / "python")
+    monkeypatch.setenv("GPULAP_PREFIX", str(plain.build))
+    trace = importlib.import_module("gpulap").trace(DATA / "training.gpulap")
+    trace._state = "saved"
+    notebook = plain.folder / "notebook.html"
+    notebook.write_text(trace._repr_html_(), "utf-8-sig")
+    with open_page(browser, notebook) as page:
+        (frame,) = page.main_frame.child_frames
+        assert view_ns(frame) and frame.evaluate(SUMS)["kernel"][0]

@@ -1,10 +1,9 @@
 // Where a record keeps the two numbers differs between PyTorch's versions, and nothing exported
 // says. So it is learnt by watching the first operators' records, word by word:
 // - The sequence number is the word that always holds either -1 or the number that the next node
-// will
-//   get, which PyTorch does tell.
+//   will get, which PyTorch does tell.
 // - The forward thread is a later word that is 0 in all of them, but not in a backward node's
-// record.
+//   record.
 #include "inject/recorder/autograd_links.h"
 
 #include "base/util.h"
@@ -34,6 +33,12 @@ bool autograd_start(void *torch) {
     return next_sequence && thread_number;
 }
 
+void autograd_forget(void) {
+    for (size_t i = 0; i < LINKS; i++)
+        if (links[i])
+            links[i] = 0;
+}
+
 static void watch_record(const uint64_t *words, uint64_t sequence) {
     uint64_t matching = 0, unset = 0, zero = 0;
     for (int i = 0; i < RECORD_WORDS; i++) {
@@ -58,20 +63,29 @@ static _Atomic uint64_t *link_of(uint64_t thread, uint64_t sequence, uint64_t *t
     return &links[(sequence + thread * 40503) % LINKS]; // which spreads the threads out
 }
 
-// Every operator that might make the next node claims it, and the last to do so is the one that
-// does.
-void autograd_note_forward(const void *record, const char *name) {
-    const uint64_t *words = record;
-    uint64_t sequence = next_sequence(), tag;
-    int word = sequence_word();
-    // Until the first node is made, the number is 0, which is in many words.
-    if (sequence && (watched < WATCHED_RECORDS || word < 0) && starts_with(name, "aten::"))
-        watch_record(words, sequence);
-    if (word >= 0 && words[word] != sequence)
+// Until the first node is made, the number is 0, which is in many words.
+void autograd_watch(const void *record, const char *name) {
+    if (watched >= WATCHED_RECORDS && sequence_word() >= 0)
         return;
+    uint64_t sequence = next_sequence();
+    if (sequence && starts_with(name, "aten::"))
+        watch_record(record, sequence);
+}
 
-    _Atomic uint64_t *link = link_of(thread_number(), sequence, &tag);
-    atomic_store_explicit(link, tag | stacks_current(), memory_order_relaxed);
+uint64_t autograd_next_node(void) {
+    return next_sequence();
+}
+
+// Inner operators end first, so each node goes to the innermost one that was running when it was
+// made. An operator makes its own before it calls others, so only its first few are tried.
+void autograd_claim_nodes(uint64_t first) {
+    enum { MAX_OWN_NODES = 16 };
+    uint64_t end = next_sequence();
+    for (uint64_t sequence = first, tag; sequence < MIN(end, first + MAX_OWN_NODES); sequence++) {
+        _Atomic uint64_t *link = link_of(thread_number(), sequence, &tag);
+        if ((*link ^ tag) >> 32)
+            atomic_store_explicit(link, tag | stacks_current(), memory_order_relaxed);
+    }
 }
 
 static uint64_t forward_thread(const uint64_t *words, int after) {

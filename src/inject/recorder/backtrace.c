@@ -50,6 +50,7 @@ static struct id_cache rule_numbers; // by an address in a generation, and by a 
 struct stack_walk {
     uintptr_t bases[BASE_CFA + 1]; // the values of the present frame
     uintptr_t low, bytes;          // the part of the thread's own stack that is in use
+    uintptr_t slot;                // that held the present frame's address
     uintptr_t checked_page;        // the last one outside it that could be read
 };
 
@@ -120,6 +121,7 @@ static uintptr_t step(struct stack_walk *walk, const struct unwind_rule *rule) {
         return 0;
     if (rule->fp.base != BASE_UNCHANGED && !load(walk, rule->fp, &walk->bases[BASE_FP]))
         return 0;
+    walk->slot = rule->is_signal_frame ? 0 : cfa - sizeof address;
     walk->bases[BASE_SP] = cfa;
 
     // A return address is that of the instruction after the call, which may be another function's.
@@ -137,6 +139,7 @@ static bool walk_by_rules(const struct thread_stack *stack, struct backtrace *tr
         walk.bytes = stack->high - sp;
 
     while (address && trace->count < MAX_NATIVE_FRAMES) {
+        trace->slots[trace->count] = walk.slot;
         trace->addresses[trace->count++] = address;
         const struct unwind_rule *rule = rule_for(address, trace->generation);
         if (rule && rule->return_address.base == BASE_NONE)
@@ -165,6 +168,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
     if (!address || trace->count == MAX_NATIVE_FRAMES)
         return _URC_END_OF_STACK;
 
+    trace->slots[trace->count] = 0;
     trace->addresses[trace->count++] = interrupted ? address : address - 1;
     return _URC_NO_REASON;
 }
@@ -191,5 +195,27 @@ void backtrace_take(struct backtrace *trace) {
         trace->count = 0;
         _Unwind_Backtrace(add_frame, trace);
     }
+    loader_guard_leave();
+}
+
+struct code_use {
+    uint64_t generation;
+    void (*use)(void *argument);
+    void *argument;
+};
+
+static int use_code(struct dl_phdr_info *module, size_t size, void *argument) {
+    const struct code_use *request = argument;
+    uint64_t generation;
+    read_generation(module, size, &generation);
+    if (generation == request->generation)
+        request->use(request->argument);
+    return 1;
+}
+
+void backtrace_with_code(uint64_t generation, void (*use)(void *argument), void *argument) {
+    if (!loader_guard_enter())
+        return;
+    dl_iterate_phdr(use_code, &(struct code_use){generation, use, argument});
     loader_guard_leave();
 }

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "inject/recorder/driver_memory.h"
 #include "inject/recorder/flusher.h"
+#include "inject/recorder/graph_launches.h"
 #include "inject/recorder/sampler.h"
 #include "inject/recorder/stacks.h"
 #include "inject/recorder/writer.h"
@@ -72,14 +73,24 @@ void calls_collect(void) {
         drain_ring(ring);
 }
 
+void calls_forget(void) {
+    for (struct call_ring *ring = rings; ring; ring = ring->next)
+        ring->taken = ring->added;
+    for (enum cuda_api api = 0; api < API_COUNT; api++)
+        for (size_t id = 0; id < KNOWN_CALLS; id++)
+            known[api][id].string = 0;
+}
+
 static void release_ring(void *ring) {
     this_thread.ring = NULL;
     if (flusher_is_here() && writer_lock()) {
         drain_ring(ring);
-        sampler_note_call(&((struct call_ring *)ring)->thread);
-        ((struct call_ring *)ring)->thread.id = 0;
         writer_unlock();
     }
+
+    struct sampled_thread *thread = &((struct call_ring *)ring)->thread;
+    thread->stack = NULL;
+    thread->id = 0;
 }
 
 __attribute__((constructor)) static void create_key(void) {
@@ -116,6 +127,11 @@ static bool make_room(struct thread_calls *thread) {
 
     thread->ring = ring;
     return ring != NULL;
+}
+
+void calls_add_thread(void) {
+    if (make_room(&this_thread))
+        sampler_note_return(&this_thread.ring->thread, now_ns());
 }
 
 static void add_call(struct thread_calls *thread, const struct timed_call *call) {
@@ -182,7 +198,7 @@ void calls_switch(CUpti_SubscriberHandle subscriber, bool on, bool muted_too) {
             known[api][id].name = name;
             known[api][id].has_code =
                 !is_among("cudaGetErrorName cudaGetErrorString cudaCreateChannelDesc", name);
-            if (!driver_memory_follows(domain, id)) // those are always on
+            if (!driver_memory_follows(domain, id) && !graph_launches_follows(domain, id))
                 CUPTI(cuptiEnableCallback, on, subscriber, domain, id);
         }
     }

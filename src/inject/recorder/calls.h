@@ -6,8 +6,13 @@
 
 #include <stdbool.h>
 
-// Turns the callbacks on or off, for all calls or all but the muted ones.
+// Turns the callbacks on or off, for all calls or all but the muted ones. Those that the
+// recorder needs for other ends are left alone.
 void calls_switch(CUpti_SubscriberHandle subscriber, bool on, bool muted_too);
 void calls_record(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call);
 // Hands every thread's calls to the writer, whose lock the caller holds.
 void calls_collect(void);
+// Has this thread sampled from now on, and not only from its first call.
+void calls_add_thread(void);
+// For a new spool. The caller holds the writer's lock.
+void calls_forget(void);

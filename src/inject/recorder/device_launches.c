@@ -155,3 +155,7 @@ void device_launches_check(const char *kernel) {
     notes_add(&notes, "device_launcher", "%s", kernel);
     writer_notes(CHUNK_PROCESS, &notes);
 }
+
+void device_launches_forget(void) {
+    noted = false;
+}

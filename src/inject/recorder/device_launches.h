@@ -9,3 +9,5 @@ void device_launches_scan(const char *cubin, size_t bytes);
 
 // Leaves a note if the recorded kernel is one of them. The caller holds the writer's lock.
 void device_launches_check(const char *kernel);
+// For a new spool.
+void device_launches_forget(void);

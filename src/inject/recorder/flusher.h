@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// Also after a last drain, which has ended the thread.
 void flusher_start(void);
 // False in a forked child, which has no such thread and cannot use CUDA.
 bool flusher_is_here(void);

@@ -5,13 +5,6 @@
 
 static struct id_cache stacks_of_nodes;
 
-void graph_nodes_start(CUpti_SubscriberHandle subscriber) {
-    CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-          CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
-    CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-          CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
-}
-
 uint32_t graph_node_stack(uint64_t node_id) {
     return node_id ? id_cache_get(&stacks_of_nodes, hash_add(0, node_id)) : 0;
 }
@@ -32,4 +25,8 @@ void graph_nodes_note(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
                      graph_node_stack(id_of(graph->originalNode)));
     else if (!graph_node_stack(node_id))
         id_cache_put(&stacks_of_nodes, hash_add(0, node_id), stacks_current());
+}
+
+void graph_nodes_forget(void) {
+    id_cache_clear(&stacks_of_nodes);
 }

@@ -3,8 +3,9 @@
 
 #include "gpu/cupti_loader.h"
 
-void graph_nodes_start(CUpti_SubscriberHandle subscriber);
-// Takes the two callbacks that it has asked for.
+// Takes the callbacks for a node that was created or cloned.
 void graph_nodes_note(CUpti_CallbackId id, const CUpti_ResourceData *resource);
 // 0 if it is not known.
 uint32_t graph_node_stack(uint64_t node_id);
+// For a new spool.
+void graph_nodes_forget(void);

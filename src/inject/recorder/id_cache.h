@@ -42,3 +42,10 @@ static inline void id_cache_put(struct id_cache *cache, uint64_t key, uint32_t i
     if (id && id <= MAX_ID)
         set[way] = (key & ~(uint64_t)MAX_ID) | id;
 }
+
+// Pages that were never used stay untouched.
+static inline void id_cache_clear(struct id_cache *cache) {
+    for (int set = 0; set < ID_CACHE_SETS; set++)
+        for (int way = 0; way < ID_CACHE_WAYS && cache->slots[set][way]; way++)
+            cache->slots[set][way] = 0;
+}

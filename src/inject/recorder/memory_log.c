@@ -151,6 +151,7 @@ void memory_log_add(struct memory_entry entry) {
         return;
 
     struct slot *slot = &ring.slots[number % RING_ENTRIES];
+    __builtin_prefetch(&ring.slots[(number + 2) % RING_ENTRIES], 1); // the consumer had it last
     slot->entry = entry;
     atomic_store_explicit(&slot->ready, number + 1, memory_order_release);
 
@@ -169,4 +170,11 @@ void memory_log_switch(bool open) {
 
 bool memory_log_is_open(void) {
     return is_open;
+}
+
+void memory_log_forget(void) {
+    ring.taken = ring.added;
+    output.is_open = false;
+    output.ticks = 0;
+    memset(output.devices, 0, sizeof output.devices);
 }

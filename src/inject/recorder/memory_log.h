@@ -22,3 +22,5 @@ bool memory_log_is_open(void);
 
 // Hands the events to the writer, whose lock the caller holds.
 void memory_log_collect(void);
+// For a new spool; likewise.
+void memory_log_forget(void);

@@ -4,6 +4,7 @@
 #include "inject/recorder/backtrace.h"
 #include "inject/recorder/id_cache.h"
 #include "inject/recorder/loader_guard.h"
+#include "inject/recorder/settings.h"
 #include "inject/recorder/writer.h"
 #include "trace/module_version.h"
 #include "trace/recorder_settings.h"
@@ -11,17 +12,35 @@
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 
 static struct id_cache module_numbers;
 static uint32_t module_count; // under the writer's lock
 
+void native_forget(void) {
+    id_cache_clear(&module_numbers);
+    module_count = 0;
+}
+
+static _Thread_local struct native_thread this_thread;
+
+const void *native_thread(void) {
+    if (!this_thread.cpu_clock)
+        pthread_getcpuclockid(pthread_self(), &this_thread.cpu_clock);
+    return &this_thread;
+}
+
 uint64_t native_hash(void) {
-    struct backtrace trace;
+    struct backtrace trace, *last = &this_thread.last;
     backtrace_take(&trace);
 
-    uint64_t hash = trace.generation;
-    for (size_t i = 0; i < trace.count; i++)
+    uint64_t hash = last->generation = trace.generation;
+    last->count = trace.count;
+    for (size_t i = 0; i < trace.count; i++) {
         hash = hash_add(hash, trace.addresses[i]);
+        last->addresses[i] = trace.addresses[i];
+        last->slots[i] = trace.slots[i];
+    }
     return hash;
 }
 
@@ -73,7 +92,6 @@ static struct module_version version_of(const struct module_search *module, cons
 // The loader has no name for the program itself.
 static void describe_module(const struct module_search *module, struct notes *notes) {
     const char *file = *module->name ? module->name : "/proc/self/exe";
-    const char *folder = getenv(SETTING_FOLDER);
     char path[PATH_MAX];
     if (!realpath(file, path))
         *path = '\0';
@@ -81,7 +99,7 @@ static void describe_module(const struct module_search *module, struct notes *no
     notes_add(notes, "name", "%s", basename(*module->name ? module->name : path));
     notes_add(notes, "path", "%s", path);
     notes_add(notes, "version", "%s", version_of(module, file).text);
-    notes_add(notes, "folder", "%s", folder ? folder : "");
+    notes_add(notes, "folder", "%s", setting(SETTING_FOLDER));
 }
 
 // Writes the module if it is new. 0 if that fails.
@@ -121,14 +139,18 @@ static uint32_t write_frame(uintptr_t address, uint64_t generation, uint32_t par
     return frame;
 }
 
+uint32_t native_write_outer_frames(const struct backtrace *trace, size_t innermost) {
+    uint32_t stack = 0;
+    for (size_t i = trace->count; i-- > innermost;)
+        stack = write_frame(trace->addresses[i], trace->generation, stack);
+    return stack;
+}
+
 uint32_t native_write_frames(void) {
     int saved = errno;
     struct backtrace trace;
     backtrace_take(&trace);
-
-    uint32_t stack = 0;
-    while (trace.count)
-        stack = write_frame(trace.addresses[--trace.count], trace.generation, stack);
+    uint32_t stack = native_write_outer_frames(&trace, 0);
     errno = saved;
     return stack;
 }

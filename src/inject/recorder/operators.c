@@ -4,11 +4,12 @@
 #include "base/util.h"
 #include "inject/recorder/autograd_links.h"
 #include "inject/recorder/id_cache.h"
+#include "inject/recorder/late_library.h"
 #include "inject/recorder/own_ranges.h"
 #include "inject/recorder/writer.h"
 
 #include <dlfcn.h>
-#include <errno.h>
+#include <pthread.h>
 
 // Operators that nest deeper are left out.
 enum { MAX_DEPTH = 48 };
@@ -16,27 +17,56 @@ enum { MAX_DEPTH = 48 };
 // PyTorch wraps each backward node in an operator of this name, and the node's.
 #define NODE_WRAPPER "autograd::engine::evaluate_function: "
 
-// A record is PyTorch's at::RecordFunction, and its name lasts as long as it does.
+// A record is PyTorch's at::RecordFunction, and its name lasts as long as it does. Most operators
+// neither launch nor allocate, so nothing is worked out until a stack needs it.
 struct open_operator {
     const void *record;
     const char *name;
     enum frame_kind kind;
-    struct operator_chain chain; // that ends with it
+    uint32_t forward_stack;      // with one, the chain starts afresh on top of that
+    uint64_t next_node;          // of the backward pass, as the operator began
+    struct operator_chain chain; // that ends with it; its `end` is 0 until it is needed
 };
 
 static _Thread_local struct thread_operators {
     size_t depth, range_depth;
-    uint32_t last_forward_stack;
+    uint32_t last_forward_stack, starts; // the latter as it was when the former was set
     struct open_operator open[MAX_DEPTH];
     const void *ranges[MAX_DEPTH];
 } this_thread;
 
 static const char *(*name_of)(const void *record);
 static _Atomic bool hooked, stopped;
+static _Atomic uint32_t starts; // each may be for another spool
+
+// PyTorch takes a slower path for every operator while any observer of operators is enabled.
+enum { OPERATOR_OBSERVER, NODE_OBSERVER, RANGE_OBSERVER, OBSERVER_COUNT };
+static struct {
+    pthread_mutex_t mutex;
+    bool resting;
+    void (*enable)(uint64_t handle), (*disable)(uint64_t handle); // NULL until they are added
+    uint64_t handles[OBSERVER_COUNT];
+} observers = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 struct operator_chain operators_current(void) {
-    const struct thread_operators *thread = &this_thread;
-    return thread->depth ? thread->open[thread->depth - 1].chain : (struct operator_chain){0};
+    struct thread_operators *thread = &this_thread;
+    size_t known = thread->depth;
+    while (known && !thread->open[known - 1].chain.end)
+        known--;
+
+    struct operator_chain chain = {0};
+    if (known)
+        chain = thread->open[known - 1].chain;
+    for (size_t i = known; i < thread->depth; i++) {
+        struct open_operator *open = &thread->open[i];
+        if (open->forward_stack)
+            chain = (struct operator_chain){
+                .hash = open->forward_stack, .forward_stack = open->forward_stack, .first = i};
+        chain.hash = hash_add(chain.hash, XXH3_64bits(open->name, strlen(open->name)));
+        chain.end = i + 1;
+        open->chain = chain;
+    }
+    return chain;
 }
 
 uint32_t operators_write(const struct operator_chain *chain, uint32_t stack) {
@@ -48,40 +78,41 @@ uint32_t operators_write(const struct operator_chain *chain, uint32_t stack) {
     return stack;
 }
 
-// With a forward stack, the chain starts afresh on top of that.
 static void enter(const void *record, const char *name, enum frame_kind kind,
                   uint32_t forward_stack) {
     struct thread_operators *thread = &this_thread;
-    if (thread->depth == MAX_DEPTH)
-        return;
-
-    struct operator_chain chain = operators_current();
-    if (forward_stack)
-        chain = (struct operator_chain){
-            .hash = forward_stack, .forward_stack = forward_stack, .first = thread->depth};
-    chain.hash = hash_add(chain.hash, XXH3_64bits(name, strlen(name)));
-    chain.end = thread->depth + 1;
-    thread->open[thread->depth++] =
-        (struct open_operator){.record = record, .name = name, .kind = kind, .chain = chain};
+    if (thread->depth < MAX_DEPTH)
+        thread->open[thread->depth++] = (struct open_operator){.record = record,
+                                                               .name = name,
+                                                               .kind = kind,
+                                                               .forward_stack = forward_stack,
+                                                               .next_node = autograd_next_node()};
 }
 
 static void leave(const void *record) {
     struct thread_operators *thread = &this_thread;
-    for (size_t i = thread->depth; i-- > 0;) {
-        if (thread->open[i].record == record) {
-            thread->depth = i;
-            return;
-        }
-    }
+    size_t depth = thread->depth;
+    while (depth && thread->open[depth - 1].record != record)
+        depth--;
+    if (!depth)
+        return;
+
+    thread->depth = depth;
+    autograd_claim_nodes(thread->open[depth - 1].next_node);
+    thread->depth = depth - 1;
+}
+
+static uint32_t last_forward_stack(void) {
+    return this_thread.starts == starts ? this_thread.last_forward_stack : 0;
 }
 
 static void begin_operator(const void *record) {
     const char *name = name_of(record);
-    if (starts_with(name, NODE_WRAPPER)) {
-        enter(record, name + strlen(NODE_WRAPPER), FRAME_BACKWARD, this_thread.last_forward_stack);
+    if (name[0] && name[1] == NODE_WRAPPER[1] && starts_with(name, NODE_WRAPPER)) {
+        enter(record, name + strlen(NODE_WRAPPER), FRAME_BACKWARD, last_forward_stack());
     } else {
         enter(record, name, FRAME_OPERATOR, 0);
-        autograd_note_forward(record, name);
+        autograd_watch(record, name);
     }
 }
 
@@ -90,15 +121,17 @@ static void begin_operator(const void *record) {
 static void begin_node(const void *record) {
     struct thread_operators *thread = &this_thread;
     uint32_t forward_stack = autograd_forward_stack(record);
-    if (forward_stack)
+    if (forward_stack) {
         thread->last_forward_stack = forward_stack;
+        thread->starts = starts;
+    }
 
     // The wrapper goes on after the node, to add up its gradients. That belongs to the node too.
     if (thread->depth && thread->open[thread->depth - 1].kind == FRAME_BACKWARD) {
         struct open_operator wrapper = thread->open[--thread->depth];
-        enter(wrapper.record, wrapper.name, FRAME_BACKWARD, thread->last_forward_stack);
+        enter(wrapper.record, wrapper.name, FRAME_BACKWARD, last_forward_stack());
     } else {
-        enter(record, name_of(record), FRAME_BACKWARD, thread->last_forward_stack);
+        enter(record, name_of(record), FRAME_BACKWARD, last_forward_stack());
     }
 }
 
@@ -152,6 +185,16 @@ struct callback {
 
 enum record_scope { SCOPE_FUNCTION = 0, SCOPE_BACKWARD_FUNCTION = 1, SCOPE_USER = 7 };
 
+// The caller holds the mutex. A range may open the window, so those are observed even at rest.
+static void switch_observers(void) {
+    for (int i = 0; observers.enable && observers.disable && i < OBSERVER_COUNT; i++) {
+        if (stopped || (observers.resting && i != RANGE_OBSERVER))
+            observers.disable(observers.handles[i]);
+        else
+            observers.enable(observers.handles[i]);
+    }
+}
+
 // A callback for each scope spares reading that from the record.
 static void add_callbacks(void *torch) {
     uint64_t (*add)(struct callback) =
@@ -165,23 +208,41 @@ static void add_callbacks(void *torch) {
         return;
     }
 
-    add((struct callback){on_begin_operator, leave, 1, {[SCOPE_FUNCTION] = true}});
-    add((struct callback){on_begin_node, leave, 1, {[SCOPE_BACKWARD_FUNCTION] = true}});
-    add((struct callback){on_begin_range, end_range, 1, {[SCOPE_USER] = true}});
+    void *enable = dlsym(torch, "_ZN2at16reenableCallbackEm");
+    void *disable = dlsym(torch, "_ZN2at15disableCallbackEm");
+    static const struct callback callbacks[OBSERVER_COUNT] = {
+        [OPERATOR_OBSERVER] = {on_begin_operator, leave, 1, {[SCOPE_FUNCTION] = true}},
+        [NODE_OBSERVER] = {on_begin_node, leave, 1, {[SCOPE_BACKWARD_FUNCTION] = true}},
+        [RANGE_OBSERVER] = {on_begin_range, end_range, 1, {[SCOPE_USER] = true}},
+    };
+
+    pthread_mutex_lock(&observers.mutex);
+    for (int i = 0; i < OBSERVER_COUNT; i++)
+        observers.handles[i] = add(callbacks[i]);
+    observers.enable = enable;
+    observers.disable = disable;
+    switch_observers();
+    pthread_mutex_unlock(&observers.mutex);
 }
 
 void operators_hook(void) {
-    // Looking for a library that is not loaded searches the disk.
-    static _Atomic int64_t next_try_ns;
-    if (hooked || now_ns() < next_try_ns)
-        return;
-    next_try_ns = now_ns() + 100 * MILLISECOND_NS;
-
-    int saved = errno;
-    void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+    static struct late_library library = {.ending = "/libtorch_cpu.so"};
+    void *torch = hooked ? NULL : late_library_open(&library);
     if (torch && !atomic_exchange(&hooked, true))
         add_callbacks(torch);
-    errno = saved;
+}
+
+void operators_rest(bool resting) {
+    pthread_mutex_lock(&observers.mutex);
+    observers.resting = resting;
+    switch_observers();
+    pthread_mutex_unlock(&observers.mutex);
+}
+
+void operators_start(void) {
+    starts++;
+    stopped = false;
+    operators_hook();
 }
 
 void operators_stop(void) {

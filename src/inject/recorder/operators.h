@@ -2,12 +2,17 @@
 // the recorder becomes one through dlsym, with no header and no Python.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+void operators_start(void);
+// Safe in the child of a fork.
+void operators_stop(void);
 // Does nothing if it is done already, or if PyTorch is not loaded. Keeps errno.
 void operators_hook(void);
-void operators_stop(void);
+// While they rest, operators cost nothing and are not known. It also carries out a start or a stop.
+void operators_rest(bool resting);
 
 // The operators that belong on top of a stack. It is valid until the thread leaves one.
 struct operator_chain {

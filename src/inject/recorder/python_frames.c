@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "inject/recorder/id_cache.h"
 #include "inject/recorder/readable.h"
+#include "inject/recorder/settings.h"
 #include "inject/recorder/utf8.h"
 #include "inject/recorder/writer.h"
 #include "trace/recorder_settings.h"
@@ -15,6 +16,7 @@
 static const struct python_layout *_Atomic known_layout;
 static _Atomic bool trusted;
 static char working_folder[PATH_MAX];
+static bool runs_command; // as in `python -c`
 
 // These need no GIL.
 static struct {
@@ -22,6 +24,16 @@ static struct {
     int (*line_at)(const char *code, int offset);
     const char *code_type, *string_type;
 } python;
+
+// glibc hands a library's constructors the program's arguments. multiprocessing starts its workers
+// with a command too, but their code is in files.
+__attribute__((constructor)) static void read_arguments(int count, char **arguments) {
+    int at = 1;
+    while (at < count && *arguments[at] == '-' && !is_one_of(arguments[at], "-c -m"))
+        at += is_one_of(arguments[at], "-X -W") ? 2 : 1;
+    runs_command = at + 1 < count && same_text(arguments[at], "-c") &&
+                   !starts_with(arguments[at + 1], "from multiprocessing.");
+}
 
 static const char *top_frame(const struct python_layout *layout) {
     const char *thread = python.this_thread();
@@ -75,8 +87,8 @@ bool python_start(void) {
     if (!get_version || !python.this_thread || !python.line_at)
         return false;
 
-    const char *folder = getenv(SETTING_FOLDER), *version = get_version();
-    snprintf(working_folder, sizeof working_folder, "%s", folder ? folder : "");
+    const char *version = get_version();
+    snprintf(working_folder, sizeof working_folder, "%s", setting(SETTING_FOLDER));
     for (size_t i = 0; i < COUNT_OF(PYTHON_LAYOUTS) && starts_with(version, "3."); i++)
         if (strtol(version + strlen("3."), NULL, 10) == PYTHON_LAYOUTS[i].minor)
             known_layout = &PYTHON_LAYOUTS[i];
@@ -88,7 +100,7 @@ bool python_start(void) {
 
 // Walking.
 
-const char *python_thread(void) {
+const void *python_thread(void) {
     return known_layout ? python.this_thread() : NULL;
 }
 
@@ -130,7 +142,7 @@ uint32_t python_write_place(const struct python_layout *layout, struct python_pl
 
     struct utf8_text file = text_of(layout, place.file), name = text_of(layout, place.name);
     struct source_path path = source_path_of(file.text, *working_folder ? working_folder : NULL);
-    bool is_users = !path.installed && !source_is_generated(file.text, name.text);
+    bool is_users = !path.installed && !source_is_generated(file.text, name.text, runs_command);
     return writer_frame((struct frame){.parent = parent,
                                        .function = writer_string(name.text),
                                        .file = writer_string(path.shown),

@@ -21,7 +21,7 @@ uint32_t python_write_frames(void);
 // The rest is for reading the frames from another thread.
 
 // This thread's state in the interpreter; NULL if it has none.
-const char *python_thread(void);
+const void *python_thread(void);
 // NULL until some thread's own frames have borne it out.
 const struct python_layout *python_trusted_layout(void);
 

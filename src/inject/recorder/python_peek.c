@@ -3,12 +3,11 @@
 #include "base/util.h"
 #include "inject/recorder/id_cache.h"
 #include "inject/recorder/python_frames.h"
+#include "inject/recorder/readable.h"
 #include "inject/recorder/writer.h"
 #include "trace/python_lines.h"
 
 #include <dlfcn.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 enum { MAX_HEAD_BYTES = 160, MAX_CHARACTERS = 1024 };
 
@@ -31,25 +30,20 @@ struct stack_copy {
 
 static const struct python_layout *layout;
 static const char *code_type, *string_type, *bytes_type;
-static pid_t own_pid;
 static struct id_cache known_frames; // by their parent, code and instruction
 
-static bool copy(void *to, const char *from, size_t bytes) {
-    struct iovec here = {.iov_base = to, .iov_len = bytes};
-    struct iovec there = {.iov_base = (void *)from, .iov_len = bytes};
-    return process_vm_readv(own_pid, &here, 1, &there, 1, 0) == (ssize_t)bytes;
-}
-
-bool python_peek_start(void) {
-    own_pid = getpid();
+static void find_types(void) {
     code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
     string_type = dlsym(RTLD_DEFAULT, "PyUnicode_Type");
     bytes_type = dlsym(RTLD_DEFAULT, "PyBytes_Type");
-    return copy(&(char){0}, "", 1);
+}
+
+void python_peek_forget(void) {
+    id_cache_clear(&known_frames);
 }
 
 static bool copy_object(char *to, const char *from, size_t bytes, const char *type) {
-    return copy(to, from, bytes) && pointer_at(to, OBJECT_TYPE) == type;
+    return copy_safely(to, from, bytes) && pointer_at(to, OBJECT_TYPE) == type;
 }
 
 static bool copy_code(struct object_head *head, const char *code) {
@@ -63,7 +57,7 @@ static bool copy_string(struct string_copy *to, const char *string) {
     struct string_shape shape = shape_of(layout, to->bytes);
     size_t length = MIN(length_of(to->bytes), MAX_CHARACTERS);
     memcpy(to->bytes + OBJECT_LENGTH, &length, sizeof length);
-    return copy(to->bytes + shape.start, string + shape.start, length * shape.width);
+    return copy_safely(to->bytes + shape.start, string + shape.start, length * shape.width);
 }
 
 // Of a longer table than there is room for, the later instructions have no line.
@@ -78,21 +72,23 @@ static int line_of(const struct object_head *code, int offset) {
                                  .first_line = *(const int *)(code->bytes + layout->first_line),
                                  .table = table,
                                  .bytes = MIN(length_of(head.bytes), sizeof table)};
-    return copy(table, object + BYTES_DATA, lines.bytes) ? python_line_at(&lines, offset) : -1;
+    return copy_safely(table, object + BYTES_DATA, lines.bytes) ? python_line_at(&lines, offset)
+                                                                : -1;
 }
 
 static bool copy_stack(struct stack_copy *stack, const char *thread) {
     const char *frame;
-    if (!copy(&frame, thread + layout->top, sizeof frame))
+    if (!copy_safely(&frame, thread + layout->top, sizeof frame))
         return false;
-    if (frame && layout->top_within >= 0 && !copy(&frame, frame + layout->top_within, sizeof frame))
+    if (frame && layout->top_within >= 0 &&
+        !copy_safely(&frame, frame + layout->top_within, sizeof frame))
         return false;
 
     size_t frame_bytes = (size_t)MAX(layout->place, layout->owner) / sizeof frame * sizeof frame;
     stack->count = 0;
     for (int depth = 0; frame && depth < MAX_PYTHON_FRAMES; depth++) {
         struct object_head head;
-        if (!copy(head.bytes, frame, frame_bytes + sizeof frame))
+        if (!copy_safely(head.bytes, frame, frame_bytes + sizeof frame))
             return false;
 
         const char *code = code_of(layout, head.bytes);
@@ -136,11 +132,13 @@ static uint32_t write_frame(const char *thread, struct frame_copy frame,
 }
 
 // If an inner function has returned meanwhile, the sample counts for the line that called it.
-uint32_t python_peek(const char *thread) {
+uint32_t python_peek(const void *thread) {
     static struct stack_copy stack;
     layout = python_trusted_layout();
     if (!layout || !copy_stack(&stack, thread))
         return 0;
+    if (!code_type)
+        find_types();
 
     uint32_t parent = 0;
     while (stack.count) {

@@ -1,4 +1,5 @@
-// The recorder's start, which the driver calls from cuInit, and its choice of what CUPTI records.
+#include "inject/recorder/recorder.h"
+
 #include "base/util.h"
 #include "gpu/cupti_loader.h"
 #include "inject/recorder/buffers.h"
@@ -7,9 +8,12 @@
 #include "inject/recorder/driver_memory.h"
 #include "inject/recorder/exit_hooks.h"
 #include "inject/recorder/flusher.h"
+#include "inject/recorder/graph_launches.h"
 #include "inject/recorder/graph_nodes.h"
 #include "inject/recorder/memory_log.h"
+#include "inject/recorder/operators.h"
 #include "inject/recorder/sampler.h"
+#include "inject/recorder/settings.h"
 #include "inject/recorder/stacks.h"
 #include "inject/recorder/tensors.h"
 #include "inject/recorder/window.h"
@@ -18,8 +22,9 @@
 
 #include <errno.h>
 
-static bool records_calls, records_getters;
-static _Atomic bool calls_are_on;
+static bool records_calls, records_getters, records_stacks;
+static _Atomic bool claimed, calls_are_on;
+static _Atomic bool makes_graphs; // so a capture may need its operators outside the window too
 static CUpti_SubscriberHandle subscriber;
 
 static void switch_kind(CUpti_ActivityKind kind, bool on) {
@@ -29,14 +34,19 @@ static void switch_kind(CUpti_ActivityKind kind, bool on) {
         writer_note("problem", "CUPTI would not record: %s", failure_message());
 }
 
-static void switch_recording(bool on) {
-    memory_log_switch(on);
-    sampler_switch(on);
-    calls_are_on = on && records_calls;
+static void switch_work(bool on) {
     switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, on);
     switch_kind(CUPTI_ACTIVITY_KIND_MEMCPY, on);
     switch_kind(CUPTI_ACTIVITY_KIND_MEMCPY2, on);
     switch_kind(CUPTI_ACTIVITY_KIND_MEMSET, on);
+}
+
+void recorder_switch(bool on) {
+    operators_rest(!on && !makes_graphs);
+    memory_log_switch(on);
+    sampler_switch(on);
+    calls_are_on = on && records_calls;
+    graph_launches_switch(on, switch_work);
     if (records_calls)
         calls_switch(subscriber, on, records_getters);
 }
@@ -76,42 +86,60 @@ static void on_module_loaded(const CUpti_ResourceData *resource) {
         device_launches_scan(module->pCubin, module->cubinSize);
 }
 
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+    switch (id) {
+    case CUPTI_CBID_RESOURCE_MODULE_LOADED:
+        on_module_loaded(resource);
+        break;
+    case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED:
+        record_migrations();
+        break;
+    case CUPTI_CBID_RESOURCE_GRAPH_CREATED:
+        if (!atomic_exchange(&makes_graphs, true))
+            operators_rest(false);
+        break;
+    default:
+        graph_launches_note_node(resource->resourceDescriptor);
+        if (records_stacks)
+            graph_nodes_note(id, resource);
+    }
+}
+
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data) {
     (void)unused;
-    if (driver_memory_follows(domain, id)) {
-        driver_memory_note(domain, id, data);
-        if (domain == CUPTI_CB_DOMAIN_RESOURCE || !calls_are_on)
-            return;
-    }
-
-    bool profiler =
-        domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
-                                                 id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
-    if (domain != CUPTI_CB_DOMAIN_RESOURCE && !profiler) {
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
         calls_record(domain, id, data);
         return;
     }
 
     int saved = errno;
-    if (profiler)
+    if (driver_memory_follows(domain, id))
+        driver_memory_note(domain, id, data);
+    else if (graph_launches_follows(domain, id))
+        graph_launches_note_call(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+
+    bool is_call = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    if (is_call && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+                    id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop))
         on_profiler_call(id, data);
-    else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
-        on_module_loaded(data);
-    else if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
-        record_migrations();
-    else
-        graph_nodes_note(id, data);
+    else if (is_call && calls_are_on)
+        calls_record(domain, id, data);
     errno = saved;
 }
 
 // Subscribing also claims CUPTI, so that a second profiler is refused and cannot take our buffers.
 static int subscribe(void) {
+    static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+        CUPTI_CBID_RESOURCE_GRAPH_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED};
     TRY_CUPTI(cuptiSubscribe, &subscriber, on_callback, NULL);
-    CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-          CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
-    CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-          CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    for (size_t i = 0; i < COUNT_OF(resources); i++)
+        CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+
     if (window_trigger() == TRIGGER_PROFILER_API) {
         TRY_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
                   CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
@@ -136,9 +164,20 @@ static void note_toolkit(void) {
         writer_note("toolkit", "CUDA 12");
 }
 
-static int start(void) {
-    const char *cupti = getenv(CUPTI_VARIABLE), *api = getenv(SETTING_API);
-    if (!cupti || !api)
+static int describe(CUpti_ActivityKind kind, bool existing_too) {
+    if (existing_too && CUPTI(cuptiActivityEnableAndDump, kind) == CUPTI_SUCCESS)
+        return STATUS_OK;
+    return CHECK_CUPTI(cuptiActivityEnable, kind);
+}
+
+bool recorder_claim(void) {
+    return !atomic_exchange(&claimed, true);
+}
+
+int recorder_start(bool is_late) {
+    const char *cupti = setting(CUPTI_VARIABLE), *api = setting(SETTING_API);
+    writer_note("cuda", "1");
+    if (!*cupti || !*api)
         return fail(STATUS_INPUT, "gpulap's variables were taken out of its environment");
     records_calls = !same_text(api, "none");
     records_getters = same_text(api, "all");
@@ -149,30 +188,50 @@ static int start(void) {
     TRY_CUPTI(cuptiActivityRegisterTimestampCallback, timestamp_ns);
     TRY_CUPTI(cuptiSetThreadIdType, CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     TRY(buffers_register());
-    TRY_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_DEVICE);
-    TRY_CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONTEXT);
+    TRY(describe(CUPTI_ACTIVITY_KIND_DEVICE, is_late));
+    TRY(describe(CUPTI_ACTIVITY_KIND_CONTEXT, is_late));
 
     flusher_start();
-    if (records_calls && stacks_start())
-        graph_nodes_start(subscriber);
+    records_stacks = records_calls && stacks_start();
+    operators_rest(!makes_graphs);
     if (records_calls)
         tensors_start();
     driver_memory_start(subscriber);
-    window_attach(switch_recording);
-    exit_hooks_install();
+    graph_launches_start(subscriber);
     return STATUS_OK;
 }
 
-// Whatever goes wrong here, the program runs on.
+// cuptiFinalize would take the last cost away too. But after it, a graph that has been recorded may
+// fault on the GPU.
+void recorder_stop(void) {
+    stacks_stop();
+    operators_rest(true);
+    tensors_stop();
+
+    if (subscriber) {
+        graph_launches_stop();
+        switch_kind(CUPTI_ACTIVITY_KIND_DEVICE, false);
+        switch_kind(CUPTI_ACTIVITY_KIND_CONTEXT, false);
+        switch_kind(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, false);
+        cupti_promise_zeroed_buffers(false); // the next profiler's may not be
+        CUPTI(cuptiUnsubscribe, subscriber);
+    }
+    subscriber = NULL;
+    claimed = false;
+}
+
+// The driver calls this from cuInit. Whatever goes wrong here, the program runs on.
 __attribute__((visibility("default"))) int InitializeInjection(void) {
-    static _Atomic bool started;
-    if (atomic_exchange(&started, true))
+    if (!recorder_claim())
         return 1;
 
     int saved = errno;
-    writer_note("cuda", "1");
-    if (start())
+    if (recorder_start(false)) {
         writer_note("problem", "it was not recorded: %s", failure_message());
+    } else {
+        window_attach(recorder_switch);
+        exit_hooks_install();
+    }
     errno = saved;
     return 1;
 }

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "inject/recorder/device_launches.h"
+#include "inject/recorder/graph_launches.h"
 #include "inject/recorder/graph_nodes.h"
 #include "inject/recorder/window.h"
 #include "inject/recorder/writer.h"
@@ -23,10 +24,34 @@ static void set_context(struct site *site, uint32_t context) {
     }
 }
 
-static void set_stack(uint64_t graph_node_id) {
+// `place` says where it ran. A launch whose end is not known has no duration.
+static void write_whole_graph(const struct site *place, int64_t start_ns, int64_t end_ns,
+                              uint32_t correlation) {
+    char name[32];
+    snprintf(name, sizeof name, "[CUDA graph %u]", place->graph);
+    struct site site = {.kind = SITE_KERNEL,
+                        .basis = BASIS_WHOLE_GRAPH,
+                        .name = writer_string(name),
+                        .device = place->device,
+                        .context = place->context,
+                        .green_context = place->green_context,
+                        .stream = place->stream,
+                        .graph = place->graph};
+    writer_span(&site, start_ns, end_ns, correlation);
+}
+
+static void write_work(const struct site *site, int64_t start_ns, int64_t end_ns,
+                       uint32_t correlation, uint64_t graph_node_id) {
+    enum node_use use = site->graph ? graph_launches_use_of_node(correlation) : USE_ALL;
+    if (use == USE_START)
+        write_whole_graph(site, start_ns, start_ns, correlation);
+    if (use != USE_ALL)
+        return;
+
     uint32_t stack = graph_node_stack(graph_node_id);
     if (stack)
         writer_attribute(ATTRIBUTE_STACK, stack);
+    writer_span(site, start_ns, end_ns, correlation);
 }
 
 // Kernels, copies and memsets have these fields in common, but no struct that holds them.
@@ -36,8 +61,8 @@ static void set_stack(uint64_t graph_node_id) {
         (site).stream = (record)->streamId;                                                        \
         (site).graph = (record)->graphId;                                                          \
         set_context(&(site), (record)->contextId);                                                 \
-        set_stack((record)->graphNodeId);                                                          \
-        writer_span(&(site), (record)->start, (record)->end, (record)->correlationId);             \
+        write_work(&(site), (record)->start, (record)->end, (record)->correlationId,               \
+                   (record)->graphNodeId);                                                         \
     } while (0)
 
 #define COPY_SITE(record)                                                                          \
@@ -93,6 +118,13 @@ static void write_peer_copy(const CUpti_ActivityMemcpyPtoP4 *copy) {
 static void write_memset(const CUpti_ActivityMemset4 *set) {
     struct site site = {.kind = SITE_MEMSET, .target_memory = set->memoryKind, .bytes = set->bytes};
     WRITE_WORK(site, set);
+}
+
+static void write_graph(const CUpti_ActivityGraphTrace *graph) {
+    struct site place = {
+        .device = graph->deviceId, .stream = graph->streamId, .graph = graph->graphId};
+    set_context(&place, graph->contextId);
+    write_whole_graph(&place, graph->start, graph->end, graph->correlationId);
 }
 
 static void write_migration(const CUpti_ActivityUnifiedMemoryCounter2 *move) {
@@ -158,6 +190,9 @@ void records_write(const CUpti_Activity *record) {
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         write_memset(any);
+        break;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        write_graph(any);
         break;
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
         write_migration(any);

@@ -2,7 +2,7 @@
 
 #include "base/threads.h"
 #include "base/util.h"
-#include "inject/recorder/python_peek.h"
+#include "inject/recorder/readable.h"
 #include "inject/recorder/writer.h"
 
 #include <semaphore.h>
@@ -28,7 +28,7 @@ void sampler_add(struct sampled_thread *thread) {
 
 // The sample stands for all the time since the one before.
 static void take_sample(struct sampled_thread *thread, int64_t from_ns, int64_t to_ns) {
-    uint32_t stack = python_peek(thread->python);
+    uint32_t stack = stacks_peek(thread->stack);
     thread->looked_ns = to_ns;
     if (!stack || !writer_lock())
         return;
@@ -44,7 +44,7 @@ static void take_sample(struct sampled_thread *thread, int64_t from_ns, int64_t 
 // Returns how soon the thread wants the next look.
 static int64_t look_at(struct sampled_thread *thread, int64_t window_ns) {
     int64_t since_ns = thread->quiet_since_ns, time_ns = now_ns();
-    if (!thread->id || !thread->python)
+    if (!thread->id || !thread->stack)
         return max_period_ns;
     if (!since_ns)
         return min_period_ns;
@@ -59,7 +59,7 @@ static int64_t look_at(struct sampled_thread *thread, int64_t window_ns) {
 
 static void *run(void *unused) {
     writer_own_thread();
-    while (!writer_has_failed()) {
+    for (;;) {
         int64_t window_ns = opened_ns;
         if (!window_ns) {
             sem_wait(&opened);
@@ -78,8 +78,11 @@ static void *run(void *unused) {
 }
 
 void sampler_start(void) {
+    if (started)
+        return;
+
     pthread_t thread;
-    started = python_peek_start() && sem_init(&opened, 0, 0) == 0 &&
+    started = copy_safely(&(char){0}, "", 1) && sem_init(&opened, 0, 0) == 0 &&
               thread_start_with_signals_blocked(&thread, run, NULL) == 0;
     if (started)
         pthread_detach(thread);

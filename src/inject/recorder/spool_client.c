@@ -1,6 +1,7 @@
 #include "inject/recorder/spool_client.h"
 
 #include "base/sockets.h"
+#include "inject/recorder/settings.h"
 #include "trace/recorder_settings.h"
 
 #include <errno.h>
@@ -22,18 +23,19 @@ static uint64_t take_number(char **text) {
     return number;
 }
 
-// Before the recorder's other constructors, which may need the spool.
-__attribute__((constructor(200))) static void read_settings(void) {
-    const char *spool = getenv(SETTING_SPOOL);
-    snprintf(folder, sizeof folder, "%s", spool ? spool : "");
+void spool_client_read_settings(void) {
+    snprintf(folder, sizeof folder, "%s", setting(SETTING_SPOOL));
 
-    char *text = getenv(SETTING_SERVER);
-    if (!text)
-        return;
+    char *text = (char *)setting(SETTING_SERVER);
     server.key[0] = take_number(&text);
     server.key[1] = take_number(&text);
     server.user = (uid_t)take_number(&text);
     snprintf(server.name, sizeof server.name, "%s", text);
+}
+
+// Before the recorder's other constructors, which may need the spool.
+__attribute__((constructor(200))) static void read_at_load(void) {
+    spool_client_read_settings();
 }
 
 bool spool_client_has_folder(void) {

@@ -287,3 +287,8 @@ struct unwind_rule unwind_rule_at(uintptr_t address) {
         return (struct unwind_rule){.return_address.base = BASE_OTHER};
     return machine.rule;
 }
+
+uintptr_t unwind_function_at(uintptr_t address) {
+    struct fde_bases bases;
+    return find_fde((void *)address, &bases) ? (uintptr_t)bases.function : 0;
+}

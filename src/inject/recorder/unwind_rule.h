@@ -29,3 +29,5 @@ struct unwind_rule {
 
 // For a frame that is at the instruction which holds this address. Any address may be given.
 struct unwind_rule unwind_rule_at(uintptr_t address);
+// The start of the function that holds it; 0 if there is none.
+uintptr_t unwind_function_at(uintptr_t address);

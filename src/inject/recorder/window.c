@@ -1,6 +1,7 @@
 #include "inject/recorder/window.h"
 
 #include "base/util.h"
+#include "inject/recorder/settings.h"
 #include "inject/recorder/window_sharing.h"
 #include "inject/recorder/writer.h"
 #include "trace/recorder_settings.h"
@@ -28,11 +29,6 @@ static void after_fork(void) {
     apply_change = NULL;
     open_ranges = 0;
     sharing_forget_follower();
-}
-
-static const char *setting(const char *name) {
-    const char *value = getenv(name);
-    return value ? value : "";
 }
 
 __attribute__((constructor)) static void read_settings(void) {

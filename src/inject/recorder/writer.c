@@ -50,11 +50,22 @@ static struct {
     struct attribute_record attributes[8192];
 } state;
 
-// The child of a fork is a new source, with its own file and numbers.
-static void start_over(void) {
+static void forget_file(void) {
     if (state.begun)
         memset(&state, 0, sizeof state);
     spool_file_forget();
+}
+
+void writer_change_spool(void) {
+    pthread_mutex_lock(&mutex);
+    forget_file();
+    spool_client_read_settings();
+    pthread_mutex_unlock(&mutex);
+}
+
+// The child of a fork is a new source, with its own file and numbers.
+static void start_over(void) {
+    forget_file();
     mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     thread.id = 0;
 }
@@ -135,6 +146,11 @@ bool writer_lock(void) {
     thread.saved_errno = errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&mutex);
+    if (!spool_client_has_folder()) { // it was taken away meanwhile
+        writer_unlock();
+        return false;
+    }
+
     if (!state.begun)
         begin_file();
     return true;
@@ -183,6 +199,8 @@ uint32_t writer_string(const char *text) {
 uint32_t writer_frame(struct frame frame) {
     if (state.frame_count == COUNT_OF(state.frames))
         writer_flush(false);
+    if (frame.parent > state.known_frames.count) // it is from before the spool was changed
+        frame.parent = 0;
 
     uint32_t number;
     if (assign_number(&state.known_frames, &frame, FRAME_FILE_BYTES, &number))

@@ -27,6 +27,9 @@ void writer_flush(bool complete);
 
 // These take the lock themselves.
 void writer_note(const char *key, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Leaves the file, for one in the spool that the settings name now, if any. Every number that the
+// writer has given out loses its meaning.
+void writer_change_spool(void);
 bool writer_has_failed(void);
 // Keeps what this thread does for the recorder out of the trace, for good.
 void writer_own_thread(void);

@@ -19,7 +19,7 @@ static const char installed_modules[] =
     "threading timeit typing unittest warnings weakref _collections_abc _weakrefset";
 
 static bool is_users(const char *path, const char *function, struct source_path source) {
-    return !source.installed && !source_is_generated(path, function) &&
+    return !source.installed && !source_is_generated(path, function, false) &&
            !in_word_list(installed_modules, path, strcspn(path, "/\\."));
 }
 

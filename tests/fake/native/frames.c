@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -168,6 +169,35 @@ static void run_forks(void) {
     pthread_join(thread, NULL);
 }
 
+FRAME void load(void) {
+    CALL(usleep(10000));
+}
+
+static void spin(int64_t duration_ns) {
+    struct timespec from, now;
+    clock_gettime(CLOCK_MONOTONIC, &from);
+    do
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    while ((now.tv_sec - from.tv_sec) * 1000000000 + now.tv_nsec - from.tv_nsec < duration_ns);
+}
+
+FRAME void pushes(int a, int b, int c, int d, int e, int f, int g, int h) {
+    fake_launch("tick", 1, a + b + c + d + e + f + g + h);
+    KEEP(0);
+}
+
+static void run_stalls(int one) {
+    void (*volatile compute)(int64_t) = spin;
+    void (*volatile launch)(int, int, int, int, int, int, int, int) = pushes;
+    for (int i = 0; i < 10; i++) {
+        launch(one, one, one, one, one, one, one, one);
+        load(); // loads
+        leaf();
+        compute(10000000); // computes
+    }
+    CALL(leaf());
+}
+
 #if defined(__x86_64__)
 // on_stack(function, top) calls the function on another stack, and does not tell the unwinder,
 // which then looks for a caller beyond the top. by_rbx(function) has a frame that only rbx
@@ -200,6 +230,8 @@ int main(int argc, char **argv) {
         run_plugins(argv + 2);
     else if (strcmp(argv[1], "forks") == 0)
         run_forks();
+    else if (strcmp(argv[1], "stalls") == 0)
+        run_stalls(argc - 1);
 #if defined(__x86_64__)
     else
         run_assembly();

@@ -1,0 +1,17 @@
+// With `--graphs sampled`, most launches of a graph are recorded as one piece. A graph runs the
+// same nodes every time, so those of its last launch that was recorded by node can stand in for
+// them. Their number is then exact, and the launch keeps its start and, if known, its end. Their
+// own times are estimates, and their sites say so: see enum work_basis.
+#pragma once
+
+#include "trace/trace.h"
+
+// Needs the work in order, and leaves it unordered if it returns true.
+bool estimate_graph_nodes(struct trace *trace);
+
+struct graph_counts {
+    int64_t whole, estimated; // pieces of work with that basis
+    int64_t whole_ns, estimated_ns;
+};
+
+struct graph_counts graph_counts_of(const struct trace *trace);
