@@ -15,21 +15,22 @@ def totals(tables, *keys):
     return [sum(row[key] for row in tables["lines"]) for key in keys]
 
 
-def evidence_of(device, *words, **env):
+def with_evidence(device, *words, **env):
     saved = device.folder / "evidence.jsonl"
     saved.unlink(missing_ok=True)
-    device("explain", "--no-counters", *words, env={"GPULAP_EVIDENCE": saved, **env})
-    return json.loads(saved.read_text())
+    result = device.result(
+        "explain", "--no-counters", *words, env={"GPULAP_EVIDENCE": saved, **env}
+    )
+    return result, json.loads(saved.read_text())
 
 
 def test_a_transpose_is_uncoalesced_and_moves_each_byte_once(device):
-    result = device.result("explain", "--no-counters", *SQUARE, "--block", "32,2")
+    result, evidence = with_evidence(device, *SQUARE, "--block", "32,2")
     warps = SIDE * SIDE // 32
     assert totals(result["tables"], "global_sectors", "global_ideal") == [36 * warps, 8 * warps]
     assert result["context"]["evidence"] == "accesses"
     assert "Counters are missing" not in summary(result["tables"])
-
-    facts = evidence_of(device, *SQUARE, "--block", "32,2")["facts"]
+    facts = evidence["facts"]
     assert facts["read_bytes"] == facts["written_bytes"] == 4 * SIDE * SIDE
 
 
@@ -53,7 +54,7 @@ def test_a_kernel_that_faults_with_marks_is_counted_without(simulated):
 
 
 def test_warps_wait_at_a_barrier_for_the_longest_of_their_block(simulated):
-    first, *others = evidence_of(simulated, *TOTAL, SIM_BLOCKS=5)["blocks"]
+    first, *others = with_evidence(simulated, *TOTAL, SIM_BLOCKS=5)[1]["blocks"]
     each = others[0][1]
     assert each > 0 and others == [[4 * each, each, 0]] * 3
     assert first == [(5 + 3) * each, 5 * each, 3 * 4 * each]
