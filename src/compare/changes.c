@@ -231,6 +231,7 @@ static void explain_change(const struct result *baseline, const struct result *c
 }
 
 // If just one kernel has gone and one has come, the new one is taken for a rewrite of the old.
+// Among a program's busiest, it may only have taken the other's place.
 static void explain_changes(const struct result *baseline, const struct result *current,
                             const struct change *changes, struct result *out) {
     AUTO_ARRAY const struct named_figure **removed = NULL, **added = NULL;
@@ -241,7 +242,7 @@ static void explain_changes(const struct result *baseline, const struct result *
         if (!change->baseline)
             arrput(added, change->current);
     }
-    if (arrlen(removed) == 1 && arrlen(added) == 1) {
+    if (arrlen(removed) == 1 && arrlen(added) == 1 && !result_find(current, "busiest")) {
         struct change rewrite = judge(*removed, *added);
         explain_change(baseline, current, &rewrite, out);
     }

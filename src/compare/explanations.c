@@ -171,16 +171,22 @@ static ptrdiff_t find_finding(const struct explained *side, const char *rule) {
     return -1;
 }
 
+// In a whole program's list, a kernel's cause may have made way for a measured shape, and only one
+// side may have tried shapes.
+static bool lacks(const struct explained *side, const char *rule) {
+    const char *cause = table_text(table_of(side, "explanations"), side->row, "cause");
+    return find_finding(side, rule) < 0 && !same_text(rule, cause) &&
+           !same_text(rule, "launch-shape");
+}
+
 // Names the findings of one side that the other lacks. Lines move, so they are matched by rule.
-// Only one side may have tried other shapes.
 static void name_findings(const struct explained *side, const struct explained *other,
                           const char *heading, struct string_builder *why) {
     const struct table *findings = table_of(side, "findings");
     AUTO_STRING_LIST struct string_list list = {.separator = ", "};
     for (size_t row = 0; row < findings->row_count; row++) {
         const char *rule = table_text(findings, row, "rule");
-        if (find_finding(side, rule) != (ptrdiff_t)row || find_finding(other, rule) >= 0 ||
-            same_text(rule, "launch-shape"))
+        if (find_finding(side, rule) != (ptrdiff_t)row || !lacks(other, rule))
             continue;
         AUTO_FREE char *place = finding_place(findings, row);
         AUTO_FREE char *words = place ? concat(rule, " at ", place, NULL) : xstrdup(rule);

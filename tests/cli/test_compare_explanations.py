@@ -64,3 +64,10 @@ def test_no_reason_is_made_up(gpulap):
     text = summary(compare(gpulap, explained(40_000), explained(50_000), ("counters", "accesses")))
     assert "Nothing that was counted accounts for that." in text
     assert "Only one of the two had counters" in text
+
+
+def test_a_whole_programs_list_does_not_pass_for_a_change(gpulap):
+    shaped = explained(40_000, rules=["launch-shape"], cause="small-blocks")
+    assert summary(compare(gpulap, shaped, explained(40_000, rules=["small-blocks"]))) == "1 same."
+    other = {**explained(10_000, kernel="other"), "busiest": [{"kernel": "other"}]}
+    assert summary(compare(gpulap, SLOW, other)) == "1 added, 1 removed."
