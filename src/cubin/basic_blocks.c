@@ -31,11 +31,17 @@ enum {
     STS = 0x188, // between those two are LDG, LDC, LDL, LDS, ST, STG and STL
 };
 
+enum { GUARD_SHIFT = 12, MIN_RUN_INSTRUCTIONS = 2 };
+
 static const struct instruction PLAIN_BRA = {0x7947, 0x000fea0003800000};
 static const struct instruction PLAIN_CALL = {0x7944, 0x000fea0003c00000};
 static const struct instruction PLAIN_NOP = {0x7918, 0x000fc00000000000};
+// CCTL.E.PF2 [RZ], without its predicate. A prefetch of no valid address does nothing.
+static const struct instruction IDLE_PREFETCH = {0x00000000ff00098f, 0x000fea0000800100};
 // These ask the SM to keep an instruction's operands at hand for the next.
 static const uint64_t REUSE_FLAGS = UINT64_C(0xf) << 58;
+// The scoreboards that it waits for.
+static const uint64_t WAIT_MASK = UINT64_C(0x3f) << 52;
 
 static struct instruction instruction_at(const unsigned char *code, size_t offset) {
     struct instruction instruction;
@@ -150,6 +156,37 @@ static void list_blocks(const struct instruction_role *roles, size_t count,
         }
 }
 
+// Loads and stores have hooks of their own. Gives the run's end.
+static uint32_t add_run(const unsigned char *code, const struct basic_block *block, uint32_t start,
+                        struct code_marks *marks) {
+    unsigned predicate = opcode_guard(code + start) % NEGATED, members = 0;
+    uint32_t end = start;
+    for (bool changed = false; end < block->end && !changed; end += INSTRUCTION_BYTES) {
+        members += opcode_guard(code + end) % NEGATED == predicate &&
+                   operation_at(code, end) < END_OF_ARITHMETIC;
+        changed = opcode_may_set_predicate(code + end, predicate);
+    }
+
+    if (members >= MIN_RUN_INSTRUCTIONS) {
+        arrput(marks->runs, ((struct predicated_run){start, end, (uint32_t)marks->end}));
+        marks->end += 3 * sizeof(struct instruction);
+    }
+    return end;
+}
+
+static void list_runs(const unsigned char *code, const struct instruction_role *roles,
+                      struct code_marks *marks) {
+    uint32_t covered[ALWAYS] = {0}; // for each predicate, the end of its last run
+    FOR_EACH (block, marks->blocks)
+        for (uint32_t at = block->start; at < block->call; at += INSTRUCTION_BYTES) {
+            unsigned predicate = opcode_guard(code + at) % NEGATED;
+            if (predicate != ALWAYS && at >= covered[predicate] &&
+                !roles[at / INSTRUCTION_BYTES].must_stay &&
+                operation_at(code, at) < END_OF_ARITHMETIC)
+                covered[predicate] = add_run(code, block, at, marks);
+        }
+}
+
 // Marking
 
 // An SM fetches instructions ahead, so code ends in padding. A multiple of this also keeps every
@@ -183,6 +220,16 @@ static void write_trampolines(const struct marked_image *image, unsigned char *c
     FOR_EACH (block, marks->blocks)
         if (block->trampoline)
             move(image, code, block->call, block->trampoline, PLAIN_CALL, block->trampoline);
+
+    FOR_EACH (run, marks->runs) {
+        // It waits as the instruction does, whose predicate may be on its way.
+        struct instruction prefetch = IDLE_PREFETCH;
+        prefetch.low |= opcode_guard(code + run->start) << GUARD_SHIFT;
+        prefetch.high |= instruction_at(code, run->start).high & WAIT_MASK;
+        put(code, run->trampoline, prefetch);
+        move(image, code, run->start, run->trampoline + INSTRUCTION_BYTES, PLAIN_BRA,
+             run->trampoline);
+    }
 }
 
 struct marked_image marked_image_of(const struct cubin *cubin) {
@@ -215,6 +262,7 @@ static bool find_marks(const struct marked_image *image, const char *symbol,
     find_roles(code->data, count, image->architecture, roles);
     pin_relocated(&file, code, roles);
     list_blocks(roles, count, marks);
+    list_runs(code->data, roles, marks);
     return true;
 }
 
@@ -237,4 +285,5 @@ struct code_marks basic_blocks_mark(struct marked_image *image, const char *symb
 
 void code_marks_clear(struct code_marks *marks) {
     arrfree(marks->blocks);
+    arrfree(marks->runs);
 }

@@ -9,6 +9,10 @@
 //                                        0x800  FFMA R0, R0, R3, 0.5
 //                                        0x810  BRA 0x130
 //
+// Short branches are compiled to predicates instead. Where several instructions share one, the
+// first of them moves too, behind a prefetch of address 0 with that predicate. The API's hook for
+// prefetches is called for the lanes that the predicate lets through.
+//
 // The call is only a jump, and uses no register and no stack. Every other instruction keeps its
 // offset, and the kernel computes what it did. This is for sm_70 and later, and needs no GPU.
 #pragma once
@@ -22,9 +26,17 @@ struct basic_block {
     uint32_t trampoline; // where it is now; 0 if the block has none that can move
 };
 
+// Part of a block in which a predicate keeps its value. It starts with the instruction that moves.
+struct predicated_run {
+    uint32_t start, end;
+    uint32_t trampoline; // where the prefetch is
+};
+
+// Both are stb_ds arrays, in the order of their trampolines.
 struct code_marks {
-    struct basic_block *blocks; // stb_ds array
-    size_t end;                 // of the code with its trampolines
+    struct basic_block *blocks;
+    struct predicated_run *runs;
+    size_t end; // of the code with its trampolines
 };
 
 // A copy of a cubin's image that grows as its kernels are marked. The caller frees `bytes`.

@@ -181,3 +181,25 @@ enum access_form opcode_access_form(const unsigned char *code) {
         return FORM_PLAIN;
     }
 }
+
+// Instructions that run once for a whole warp have predicates of their own, which do not count
+// here.
+unsigned opcode_guard(const unsigned char *code) {
+    enum { FIRST_UNIFORM = 0x080, END_OF_UNIFORM = 0x100 };
+    bool uniform = opcode_of(code) >= FIRST_UNIFORM && opcode_of(code) < END_OF_UNIFORM;
+    return uniform ? ALWAYS : (unsigned)field(code, 12, 4);
+}
+
+// Floating-point arithmetic and moves set none, and have zeros or other things in those fields.
+bool opcode_may_set_predicate(const unsigned char *code, unsigned predicate) {
+    enum { MOV = 0x002, R2P = 0x004, SEL = 0x007, FSEL = 0x008, SHF = 0x019 };
+    unsigned opcode = opcode_of(code);
+    enum opcode_kind kind = KINDS[opcode];
+    if (opcode_flops(code) || kind == OP_SPECIAL || opcode == MOV || opcode == SEL ||
+        opcode == FSEL || opcode == SHF)
+        return false;
+    bool has_second =
+        kind == OP_INTEGER || kind == OP_FLOAT_COMPARE || kind == OP_DOUBLE || kind == OP_HALF;
+    return opcode == R2P || field(code, 81, 3) == predicate ||
+           (has_second && field(code, 84, 3) == predicate);
+}

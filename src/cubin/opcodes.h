@@ -79,3 +79,10 @@ bool opcode_jumps(const unsigned char *code, int architecture, int64_t *distance
 int64_t opcode_distance_bytes(const unsigned char *code, int architecture);
 
 enum access_form opcode_access_form(const unsigned char *code);
+
+// The number of the predicate that decides whether a thread takes part, plus NEGATED if it must be
+// false. ALWAYS is the one that is always true.
+enum { ALWAYS = 7, NEGATED = 8 };
+unsigned opcode_guard(const unsigned char *code);
+// It may say so of an instruction that does not.
+bool opcode_may_set_predicate(const unsigned char *code, unsigned predicate);

@@ -304,6 +304,17 @@ PATCH gpulap_count_block(void *data, uint64_t pc, uint64_t, uint32_t) {
     return finish(state, active);
 }
 
+// The kernel's own prefetches come here too, and their counts do no harm.
+PATCH gpulap_count_prefetch(void *data, uint64_t pc, void *, uint32_t) {
+    uint32_t active = __activemask();
+    count_state *state = (count_state *)data;
+    if (!is_counting(state, active))
+        return pass(state);
+    if (is_first_of(active))
+        add_warp(counts_of(state, site_at(state, pc)), TALLY_REQUESTS, active);
+    return finish(state, active);
+}
+
 // Only barriers of the whole block count. The fence makes the time known before any warp can pass.
 PATCH gpulap_count_barrier(void *data, uint64_t, uint32_t, uint32_t threads, uint32_t) {
     uint32_t active = __activemask();

@@ -134,6 +134,20 @@ static struct counted_instruction count_instruction(const struct piece *piece, s
     return counted;
 }
 
+static void apply_predicate(const struct piece *piece, const struct predicated_run *run,
+                            const struct count_site *sites, struct counted_instruction *all) {
+    uint64_t passed = lanes_of(&sites[run->trampoline / INSTRUCTION_BYTES], TALLY_REQUESTS);
+    unsigned guard = opcode_guard(piece->code + run->start);
+    for (uint32_t at = run->start; at < run->end; at += INSTRUCTION_BYTES) {
+        struct counted_instruction *counted = &all[at / INSTRUCTION_BYTES];
+        unsigned own = opcode_guard(piece->code + at);
+        // In a launch that was cut short, the two need not agree.
+        uint64_t on = MIN(passed, counted->lanes);
+        if (own % NEGATED == guard % NEGATED && !has_hook(piece->code + at))
+            counted->lanes_on = own == guard ? on : counted->lanes - on;
+    }
+}
+
 // No mark is met if the driver loads other code, as it may to adapt a cubin to a later GPU.
 void piece_report(const struct piece *piece, struct count_site *sites,
                   struct count_report *report) {
@@ -144,6 +158,8 @@ void piece_report(const struct piece *piece, struct count_site *sites,
     AUTO_FREE struct counted_instruction *all = xcalloc(count + 1, sizeof *all);
     for (size_t i = 0; i < count; i++)
         all[i] = count_instruction(piece, i * INSTRUCTION_BYTES, &sites[i]);
+    FOR_EACH (run, marks.runs)
+        apply_predicate(piece, run, sites, all);
 
     for (size_t i = 0; i < count; i++) {
         report->has_runs |= is_kernel && sites[i].tallies[TALLY_WARPS];

@@ -98,6 +98,7 @@ int sanitizer_patch(CUmodule module, CUfunction function, enum patch_set set, CU
         {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, {"gpulap_on_async_copy", "gpulap_count_async_copy"}},
         {SANITIZER_INSTRUCTION_BARRIER, {"gpulap_on_barrier", "gpulap_count_barrier"}},
         {SANITIZER_INSTRUCTION_CALL, {NULL, "gpulap_count_block"}},
+        {SANITIZER_INSTRUCTION_CACHE_CONTROL, {NULL, "gpulap_count_prefetch"}},
     };
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         if (hooks[i].patches[set])

@@ -46,3 +46,20 @@ def test_a_copy_past_l1_is_told_from_one_through_it(plain):
     chosen = [4, 16] * 25  # rows of 16 bytes, 64 and 256 bytes apart
     ((_, counted, recorded),) = count(plain, ["bypass to 16"], chosen)
     assert counted == recorded != next(count(plain, ["copy to 16"], chosen))[1]
+
+
+def test_lanes_that_a_predicate_turns_off_do_no_arithmetic(plain):
+    words = [
+        "-k",
+        "predicated",
+        "out=zeros[32]",
+        "rounds=1000",
+        "k=0.5",
+        "--grid",
+        1,
+        "--block",
+        32,
+    ]
+    (row,) = plain.tables("explain", FILE, *words, "--no-counters")["explanations"]
+    flops = row["flop_per_s"] * row["median_ns"] / 1e9
+    assert flops == pytest.approx(1000 * 2 * (2 * 5 + 27) + 4 * 32, rel=0.001)

@@ -42,3 +42,16 @@ PATTERN_KERNEL(copy_to_4, 4, "@on cp.async.ca.shared.global [%5], [%7], 4")
 PATTERN_KERNEL(copy_to_16, 16, "@on cp.async.ca.shared.global [%5], [%7], 16")
 PATTERN_KERNEL(bypass_to_16, 16, "@on cp.async.cg.shared.global [%5], [%7], 16")
 // clang-format on
+
+// In each round, 5 of 32 lanes do two multiply-adds, and the rest do one.
+__global__ void predicated(float *out, int rounds, float k) {
+    float a = out[threadIdx.x], b = a + 1, c = a + 2;
+#pragma unroll 1
+    for (int i = 0; i < rounds; i++)
+        asm volatile("{.reg .pred few; setp.lt.u32 few, %3, 5;"
+                     "@few fma.rn.f32 %0, %0, %4, %4; @few fma.rn.f32 %1, %1, %4, %4;"
+                     "@!few fma.rn.f32 %2, %2, %4, %4;}"
+                     : "+f"(a), "+f"(b), "+f"(c)
+                     : "r"((threadIdx.x + i) % 32), "f"(k));
+    out[threadIdx.x] = a + b + c;
+}

@@ -8,7 +8,7 @@
 
 extern const unsigned char checked_cubin[];
 
-enum { CALL = 0x144, EXIT = 0x14d, REUSE_BYTE = 15 };
+enum { CCTL = 0x18f, CALL = 0x144, EXIT = 0x14d, REUSE_BYTE = 15 };
 
 static size_t target_of(const struct cubin_kernel *kernel, size_t offset) {
     return offset + INSTRUCTION_BYTES + (size_t)opcode_distance_bytes(kernel->code + offset, 90);
@@ -21,6 +21,16 @@ static bool starts_block(const struct basic_block *blocks, size_t offset) {
     return false;
 }
 
+// Gives the offset at which the instruction now is.
+static size_t follow_prefetch(const struct cubin_kernel *old, const struct cubin_kernel *marked,
+                              const struct predicated_run *run) {
+    size_t prefetch = target_of(marked, run->start);
+    assert_int_equal(prefetch, run->trampoline);
+    assert_int_equal(opcode_of(marked->code + prefetch), CCTL);
+    assert_int_equal(opcode_guard(marked->code + prefetch), opcode_guard(old->code + run->start));
+    return prefetch + INSTRUCTION_BYTES;
+}
+
 // Following the jumps out and back must give just the instructions that the block had.
 static void check_block(const struct cubin_kernel *old, const struct cubin_kernel *marked,
                         const struct code_marks *marks, const struct basic_block *block) {
@@ -31,6 +41,9 @@ static void check_block(const struct cubin_kernel *old, const struct cubin_kerne
             place = target_of(marked, at);
             assert_int_equal(place, block->trampoline);
         }
+        FOR_EACH (run, marks->runs)
+            if (run->start == at)
+                place = follow_prefetch(old, marked, run);
         if (place != at) {
             assert_true(place >= old->code_bytes);
             assert_int_equal(target_of(marked, place + INSTRUCTION_BYTES), at + INSTRUCTION_BYTES);
@@ -61,6 +74,7 @@ TEST(every_kernel_of_a_cubin_keeps_its_instructions_and_its_resources) {
     assert_null(basic_blocks_mark(&image, "no_such_kernel").blocks);
     assert_int_equal(cubin_read(image.bytes, image.size, &marked), 0);
 
+    size_t runs = 0;
     FOR_EACH (kernel, old.kernels) {
         AUTO_CODE_MARKS struct code_marks marks = lists[kernel - old.kernels];
         const struct cubin_kernel *twin = cubin_find(&marked, kernel->symbol);
@@ -71,7 +85,9 @@ TEST(every_kernel_of_a_cubin_keeps_its_instructions_and_its_resources) {
         assert_int_equal(arrlen(twin->slots), arrlen(kernel->slots));
         FOR_EACH (block, marks.blocks)
             check_block(kernel, twin, &marks, block);
+        runs += arrlenu(marks.runs);
     }
+    assert_true(runs > 10);
     free(image.bytes);
     cubin_clear(&old);
     cubin_clear(&marked);
