@@ -33,10 +33,10 @@ static const char *const usual_names[USUAL_METRICS] = {
 
 // Chips other than Hopper count each type of result apart.
 static const char *const other_names[USUAL_METRICS] = {
-    [METRIC_TENSOR_FP16] = TENSOR("fp16_dst_fp16") " " TENSOR("fp16_dst_fp32"),
-    [METRIC_TENSOR_FP16_PEAK] = TENSOR("fp16_dst_fp32") ".peak_sustained",
-    [METRIC_TENSOR_FP8] = TENSOR("fp8_dst_fp16") " " TENSOR("fp8_dst_fp32"),
-    [METRIC_TENSOR_FP8_PEAK] = TENSOR("fp8_dst_fp32") ".peak_sustained",
+    [METRIC_TENSOR_FP16] = (TENSOR("fp16_dst_fp16") " " TENSOR("fp16_dst_fp32")),
+    [METRIC_TENSOR_FP16_PEAK] = (TENSOR("fp16_dst_fp32") ".peak_sustained"),
+    [METRIC_TENSOR_FP8] = (TENSOR("fp8_dst_fp16") " " TENSOR("fp8_dst_fp32")),
+    [METRIC_TENSOR_FP8_PEAK] = (TENSOR("fp8_dst_fp32") ".peak_sustained"),
 };
 
 static struct metric_formula usual_formula(const struct catalogue *catalogue,

@@ -114,7 +114,7 @@ static void find_spread(struct model *model) {
     struct scenario *now = &model->now;
     now->balance = evidence_metric(evidence, METRIC_MEAN_SM_CYCLES) /
                    evidence_metric(evidence, METRIC_MAX_SM_CYCLES);
-    double sm_warps = architecture_nearest(evidence->architecture)->max_threads / WARP_LANES;
+    int sm_warps = architecture_nearest(evidence->architecture)->max_threads / WARP_LANES;
     now->warps =
         evidence_metric(evidence, METRIC_OCCUPANCY_PERCENT) / 100 * sm_warps * sms * now->balance;
     if (!(now->warps > 0)) {
