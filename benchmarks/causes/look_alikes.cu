@@ -225,21 +225,22 @@ __global__ void long_rows_slow(const float *in, float *out, int steps) {
     out[thread_index()] = x;
 }
 
-// The long rows are in blocks of their own, which come first.
+// Each warp takes one long row, and then its share of the short ones.
 __global__ void long_rows_fixed(const float *in, float *out, int steps) {
-    int warp = thread_index() / 32, blocks = thread_count() / 1024;
-    int i = (warp % blocks * 32 + warp / blocks) * 32 + threadIdx.x % 32;
-    int count = warp < blocks ? 32 * steps : steps / 32;
-    float x = in[i];
-    for (int k = 0; k < count; k++)
-        x = x * 0.99f + 0.5f;
-    out[i] = x;
+    for (int row = 0; row < 32; row++) {
+        int i = thread_index() / 32 * 1024 + row * 32 + threadIdx.x % 32;
+        int count = row == 0 ? 32 * steps : steps / 32;
+        float x = in[i];
+        for (int k = 0; k < count; k++)
+            x = x * 0.99f + 0.5f;
+        out[i] = x;
+    }
 }
 
 PAIR(long_rows) {
     float *in = randoms(N / 2);
     COMPARE(float, N / 2, (long_rows_slow<<<N / 2048, 1024>>>(in, out, 256)),
-            (long_rows_fixed<<<N / 256, 128>>>(in, out, 256)));
+            (long_rows_fixed<<<N / 32768, 512>>>(in, out, 256)));
 }
 
 // Most pixels are black, so their updates of shared memory collide.

@@ -26,7 +26,7 @@ int counters_check(CUptiResult result, const char *call) {
     if (result == CUPTI_ERROR_HARDWARE_BUSY) {
         worker_ask_retry(); // another gpulap soon lets go of them
         return fail(STATUS_NO_GPU,
-                    "another program holds the GPU's counters (error 26). End that profiler or, if "
+                    "another program holds the GPU's counters. End that profiler or, if "
                     "it is DCGM, run `dcgmi profile --pause`");
     }
     if (!cupti_symbol(call))

@@ -119,8 +119,10 @@ int sampling_open(unsigned period_exponent, struct pc_sampler **opened) {
 
 int sampling_begin(struct pc_sampler *sampler) {
     SAMPLING_BLOCK(Start, start);
-    TRY_COUNTERS(cuptiPCSamplingStart, &start);
-    return STATUS_OK;
+    // It takes the counters only now, and has no better word if another process holds them.
+    CUptiResult result = CUPTI(cuptiPCSamplingStart, &start);
+    return counters_check(result == CUPTI_ERROR_UNKNOWN ? CUPTI_ERROR_HARDWARE_BUSY : result,
+                          "cuptiPCSamplingStart");
 }
 
 static void write_instruction(const struct pc_sampler *sampler, const CUpti_PCSamplingPCData *data,

@@ -12,7 +12,13 @@ enum { INTEGER_LANES = 64, SPECIAL_LANES = 16, CONSTANT_LANES = 16, TEXTURE_LANE
 // Cycles of an SM's share of L2.
 static const double READ_SECTOR_CYCLES = 0.75, WRITE_SECTOR_CYCLES = 2, WRITE_REQUEST_CYCLES = 2.3;
 
+// The Sanitizer API does not report the accesses of spilled registers, which are always coalesced.
 static double sectors_of(const struct instruction *instruction) {
+    bool is_local = instruction->kind == OP_LOCAL_LOAD || instruction->kind == OP_LOCAL_STORE;
+    if (is_local && !instruction->counts[COUNT_LOCAL_SECTORS] &&
+        opcode_is_at_stack_pointer(instruction->code))
+        return (double)instruction->counts[COUNT_LANES] * opcode_access_bytes(instruction->code) /
+               SECTOR_BYTES;
     return (double)(instruction->counts[COUNT_GLOBAL_SECTORS] +
                     instruction->counts[COUNT_LOCAL_SECTORS]);
 }

@@ -147,8 +147,12 @@ static double longest_ns(const struct scenario *scenario, int first, int end) {
 
 // The time, to the power of OVERLAP_EXPONENT.
 static double time_powered(const struct scenario *scenario) {
+    // Reading DRAM and writing to L2 overlap only in part.
+    double streaming_ns = cbrt(pow(resource_ns(scenario, RESOURCE_DRAM), 3) +
+                               pow(resource_ns(scenario, RESOURCE_L2_WRITES), 3));
     return pow(longest_ns(scenario, 0, SM_RESOURCES), OVERLAP_EXPONENT) +
-           pow(longest_ns(scenario, SM_RESOURCES, RESOURCES), OVERLAP_EXPONENT) +
+           pow(fmax(longest_ns(scenario, SM_RESOURCES, RESOURCES), streaming_ns),
+               OVERLAP_EXPONENT) +
            pow(latency_ns(scenario) + fmax(scenario->unexplained_ns, 0), OVERLAP_EXPONENT);
 }
 
@@ -216,6 +220,8 @@ static double share_left(const struct work *before, const struct work *after) {
 void model_replace(const struct model *model, struct scenario *scenario,
                    const struct instruction *instruction, struct work work) {
     struct demand before = model_demand(model, instruction), after = corrected(model, &work);
+    if (work.kind != model_work(model, instruction)->kind) // no counter has measured that
+        after = demand_of(&work, model->evidence);
     add_demand(&scenario->total, &before, -1);
     add_demand(&scenario->total, &after, 1);
 

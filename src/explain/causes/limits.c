@@ -9,10 +9,10 @@
 
 #include <math.h>
 
-// A resource, or a latency, may be the limit from this share of the time on.
-static const double BUSY = 0.5;
-// Below this, more loads under way still fill DRAM better.
-static const double FULL_DRAM = 0.78;
+// Shares of the time. A resource that is not full is the limit only if nothing else is.
+static const double BUSY = 0.6, MOST = 0.5, MUCH_WAITING = 0.4;
+// Below this, a kernel that waits for memory still gains from more loads under way.
+static const double SURELY_FULL = 0.78;
 // What the advice is taken to achieve: each load serves this many uses, or overlaps this many.
 enum { REUSE = 8, IN_FLIGHT = 8 };
 enum { FEW_WARPS = 24 }; // in an SM
@@ -32,11 +32,16 @@ static struct diagnosis without_fix(const struct inquiry *inquiry, enum slow_cau
 
 // Memory
 
+// Data counts as moved again and again from this many times its size.
+static const double REPEATED = 1.3;
+static const char FEWER_BYTES[] = "To go much faster, move fewer bytes: use smaller types, or fuse "
+                                  "it with the kernels around it.";
+
 static struct diagnosis dram_limit(const struct inquiry *inquiry) {
     const struct evidence *evidence = inquiry->evidence;
     double read_bytes = evidence_metric(evidence, METRIC_DRAM_READ_BYTES);
     double distinct_bytes = evidence->read_bytes ? evidence->read_bytes : evidence->memory_bytes;
-    if (distinct_bytes && read_bytes > 1.3 * distinct_bytes) {
+    if (distinct_bytes && read_bytes > REPEATED * distinct_bytes) {
         struct trial_fix fix = fix_begin(inquiry);
         double all_bytes = evidence_metric(evidence, METRIC_DRAM_BYTES);
         fix.scenario.total.busy_ns[RESOURCE_DRAM] *= 1 - (read_bytes - distinct_bytes) / all_bytes;
@@ -55,29 +60,49 @@ static struct diagnosis dram_limit(const struct inquiry *inquiry) {
     diagnosis.problem =
         xasprintf("DRAM limits it, at %.0f%% of the bandwidth that kernels can reach.",
                   percent_of(inquiry, RESOURCE_DRAM));
-    diagnosis.fix =
-        xstrdup("To go much faster, move fewer bytes: use smaller types, or fuse it with "
-                "the kernels around it.");
+    diagnosis.fix = xstrdup(FEWER_BYTES);
     return diagnosis;
 }
 
+// Index arithmetic and loops, of which a thread needs less when it does more at once.
+static bool is_bookkeeping(enum opcode_kind kind) {
+    return kind == OP_OTHER || kind == OP_INTEGER || kind == OP_INTEGER_MULTIPLY ||
+           kind == OP_BRANCH;
+}
+
 static struct diagnosis l2_limit(const struct inquiry *inquiry, enum resource resource) {
-    enum opcode_kind kind = resource == RESOURCE_L2_READS ? OP_GLOBAL_LOAD : OP_GLOBAL_STORE;
+    const struct evidence *evidence = inquiry->evidence;
+    bool reads = resource == RESOURCE_L2_READS;
     struct trial_fix fix = fix_begin(inquiry);
-    FOR_EACH (instruction, inquiry->evidence->instructions)
-        if (instruction->kind == kind)
+    double moved_bytes = 0;
+    FOR_EACH (instruction, evidence->instructions) {
+        if (instruction->kind != (reads ? OP_GLOBAL_LOAD : OP_GLOBAL_STORE))
+            continue;
+        moved_bytes += model_demand(inquiry->model, instruction).bytes;
+        fix_scale(&fix, instruction, 1.0 / REUSE);
+    }
+    const struct instruction *access = fix.at;
+    FOR_EACH (instruction, evidence->instructions)
+        if (is_bookkeeping(instruction->kind))
             fix_scale(&fix, instruction, 1.0 / REUSE);
+    fix.at = access;
     fix.scenario.total.bytes = inquiry->model->now.total.bytes; // DRAM still moves as much
 
-    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_L2);
-    diagnosis.problem =
-        xasprintf("It %s L2, at %.0f%% of the bandwidth that kernels can reach.",
-                  kind == OP_GLOBAL_LOAD ? "reads the same data again and again from" : "writes to",
-                  percent_of(inquiry, resource));
-    diagnosis.fix = xstrdup(kind == OP_GLOBAL_LOAD
-                                ? "Use each value several times once it is loaded: keep a tile in "
-                                  "shared memory, or give each thread several results."
-                                : "Keep results in registers, and store each once.");
+    double distinct_bytes = reads ? evidence->read_bytes : evidence->written_bytes;
+    bool repeats = distinct_bytes && moved_bytes > REPEATED * distinct_bytes;
+    struct diagnosis diagnosis =
+        repeats ? fix_diagnosis(&fix, SLOW_L2) : without_fix(inquiry, SLOW_L2);
+    AUTO_STRING struct string_builder problem = {0};
+    string_add(&problem, "Its %s keep L2 at %.0f%% of the bandwidth that kernels can reach.",
+               reads ? "loads" : "stores", percent_of(inquiry, resource));
+    if (repeats)
+        string_add(&problem, " They move each byte %.3g times.", moved_bytes / distinct_bytes);
+    diagnosis.problem = string_take(&problem);
+
+    const char *once = reads ? "Use each value several times once it is loaded: keep a tile in "
+                               "shared memory, or give each thread several results."
+                             : "Keep results in registers, and store each once.";
+    diagnosis.fix = xstrdup(repeats ? once : FEWER_BYTES);
     return diagnosis;
 }
 
@@ -151,6 +176,11 @@ static struct diagnosis latency_limit(const struct inquiry *inquiry, double shar
     FOR_EACH (instruction, inquiry->evidence->instructions)
         if (instruction->kind == OP_GLOBAL_LOAD)
             overlap_load(&fix, instruction);
+    const struct instruction *load = fix.at;
+    FOR_EACH (instruction, inquiry->evidence->instructions)
+        if (is_bookkeeping(instruction->kind))
+            fix_scale(&fix, instruction, 0.5);
+    fix.at = load;
     fix.scenario.unexplained_ns *= 1 - share * (1 - 1.0 / IN_FLIGHT);
 
     struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_MEMORY_LATENCY);
@@ -368,16 +398,22 @@ struct diagnosis find_limit(const struct inquiry *inquiry) {
     double latency = model_latency_share(model);
     if (inquiry_runs(inquiry, OP_TENSOR) && !inquiry->evidence->values && use < 0.9)
         return (struct diagnosis){0}; // only counters show how busy the tensor cores are
-    if (use >= (busiest == RESOURCE_DRAM ? FULL_DRAM : FULL_USE))
+    if (model_use(model, RESOURCE_TENSOR) >= FULL_USE)
+        return resource_limit(inquiry, RESOURCE_TENSOR);
+    if (use >=
+        (busiest == RESOURCE_DRAM || (busiest == RESOURCE_ISSUE && memory_share > MUCH_WAITING)
+             ? SURELY_FULL
+             : FULL_USE))
         return resource_limit(inquiry, busiest);
-    if (memory_share > 0.5 && (model->samples || latency > BUSY)) {
+
+    if (memory_share > MUCH_WAITING && (model->samples || latency > MOST)) {
         struct diagnosis diagnosis =
             latency_limit(inquiry, memory_share * (1 - model->now.at_barriers));
-        if (use < BUSY || diagnosis.saving_ns >= MIN_SAVED_SHARE * inquiry->evidence->median_ns)
+        if (diagnosis.saving_ns >= MIN_SAVED_SHARE * inquiry->evidence->median_ns)
             return diagnosis;
         diagnosis_clear(&diagnosis);
     }
-    if (latency * (1 - memory_share) > fmax(use, BUSY) && warps_in_sm(model) <= FEW_WARPS)
+    if (latency * (1 - memory_share) > fmax(use, MOST) && warps_in_sm(model) <= FEW_WARPS)
         return chain_limit(inquiry, main_purpose(inquiry, RESOURCES));
     return use >= BUSY ? resource_limit(inquiry, busiest) : (struct diagnosis){0};
 }

@@ -2,6 +2,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "explain/causes/rule.h"
+#include "explain/stalls.h"
 
 #include <math.h>
 
@@ -25,12 +26,19 @@ struct diagnosis find_local_memory(const struct inquiry *inquiry) {
         if (!opcode_is_at_stack_pointer(instruction->code))
             indexed_runs += (double)instruction->counts[COUNT_RUNS];
     }
+    // Its traffic also holds up the kernel's other accesses.
+    const struct scenario *now = &inquiry->model->now;
+    double queued = stalls_share(inquiry->evidence, STALL_MEMORY) +
+                    stalls_share(inquiry->evidence, STALL_MEMORY_QUEUE);
+    double local_share = 1 - fix.scenario.total.bytes / now->total.bytes;
+    fix.scenario.unexplained_ns =
+        fmin(fix.scenario.unexplained_ns, now->unexplained_ns * (1 - queued * local_share));
+
     struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_LOCAL_MEMORY);
     if (!fix.at)
         return diagnosis;
 
-    struct label moved =
-        format_bytes(SECTOR_BYTES * evidence_total(inquiry->evidence, COUNT_LOCAL_SECTORS));
+    struct label moved = format_bytes(now->total.bytes - fix.scenario.total.bytes);
     if (10 * indexed_runs > runs) {
         diagnosis.problem =
             xasprintf("An array that is indexed at run time cannot be in registers, "
