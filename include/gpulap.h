@@ -86,9 +86,7 @@ struct gpulap_options {
     double sustain_s;
     struct gpulap_sustained *sustained;
     /* If not 0, only `stream` is timed, and not the work that other streams get meanwhile. */
-    int one_stream;
-    /* If not 0, the work ends by recording an event, whose microsecond is then not counted. */
-    int ends_with_event;
+    int64_t one_stream;
 };
 
 struct gpulap_case {

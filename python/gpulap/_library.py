@@ -56,8 +56,7 @@ class COptions(ctypes.Structure):
         ("calls", c_int64),
         ("sustain_s", c_double),
         ("sustained", POINTER(CSustained)),
-        ("one_stream", c_int),
-        ("ends_with_event", c_int),
+        ("one_stream", c_int64),
     )
 
 

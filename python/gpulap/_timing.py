@@ -184,7 +184,7 @@ class Session:
                 restore()
             jax_streams.add(jax_stream(function()))
 
-        # JAX ends its work with an event, for a slow callback that waits on another stream.
+        # JAX follows its work with a callback on another stream, which takes tens of microseconds.
         of_jax = jax_streams.pop() if len(jax_streams) == 1 else None
         if len(jax_streams) > 1:
             raise Error("JAX's functions cannot take turns with others; time them apart")
@@ -207,7 +207,6 @@ class Session:
             sustain_s=sustain_s,
             sustained=loops,
             one_stream=of_jax is not None,
-            ends_with_event=of_jax is not None,
         )
 
         found = (CTiming * len(cases))()

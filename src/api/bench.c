@@ -64,7 +64,6 @@ static int read_options(const struct gpulap_options *given, struct timing_option
         .budget_ns = (int64_t)(known.budget_s * SECOND_NS),
         .limit_ns = (int64_t)(known.limit_s * SECOND_NS),
         .any_stream = !known.one_stream,
-        .ends_with_event = known.ends_with_event,
         .calls = known.calls,
         .sustain_ns = (int64_t)(known.sustain_s * SECOND_NS),
     };

@@ -8,13 +8,15 @@
 #include "measure/clocks.h"
 #include "measure/overhead.h"
 #include "measure/sustain.h"
+#include "measure/trials.h"
 
 #include <math.h>
 
 static const struct series_goal FINE = {
     .min_samples = 20,
     .precision = 0.004,
-    .precision_ns = 28,
+    .precision_ns = 32,
+    .reach_precision = 0.1,
     .patience_ns = 8 * MILLISECOND_NS,
     .budget_ns = 500 * MILLISECOND_NS,
 };
@@ -205,6 +207,7 @@ static struct series_goal goal_of(const struct timing_options *options, size_t c
         goal.budget_ns = options->budget_ns;
     if (options->precision) {
         goal.precision = options->precision;
+        goal.reach_precision = 0;
         goal.patience_ns = INT64_MAX;
     }
     return goal;
@@ -218,13 +221,12 @@ static int prepare(struct measurement *m) {
     TRY(timer_measure(sampler, m->options->stream));
 
     m->goal = goal_of(m->options, m->count, sampler->timer.step_ns);
-    bool tries_streams = m->options->any_stream && sampler_can_join_streams(sampler);
-    for (struct timed_case *state = m->states; state < m->states + m->count; state++) {
-        state->series.step_ns = sampler->timer.step_ns;
-        if (tries_streams)
-            TRY(timed_case_try_streams(&m->setup, state));
-    }
-    return overhead_begin(&m->engine->overhead, &m->setup, &m->goal);
+    TRY(overhead_time_empty(&m->engine->overhead, &m->setup));
+    for (size_t i = 0; i < m->count; i++)
+        m->states[i].series.step_ns = sampler->timer.step_ns;
+    TRY(trials_choose(&m->setup, m->states, m->count));
+    overhead_begin(&m->engine->overhead, &m->setup, &m->goal);
+    return STATUS_OK;
 }
 
 static int measure(struct measurement *m) {

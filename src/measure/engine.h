@@ -27,11 +27,10 @@ struct timing_options {
     // Stops sampling a case once it is clearly slower than the best here, or than `to_beat_ns`.
     bool race;
     double to_beat_ns;
-    double precision;     // half the interval's width as a fraction of the median, at which to stop
-    int64_t budget_ns;    // for each case, after which a wide interval is accepted
-    int64_t limit_ns;     // for one launch, after which it has timed out; 0 sets none
-    bool any_stream;      // the work may go to other streams than `stream`
-    bool ends_with_event; // the work records one last, whose time does not count
+    double precision;  // half the interval's width as a fraction of the median, at which to stop
+    int64_t budget_ns; // for each case, after which a wide interval is accepted
+    int64_t limit_ns;  // for one launch, after which it has timed out; 0 sets none
+    bool any_stream;   // the work may go to other streams than `stream`
     // Each case is launched exactly this often, in an order that is the same in every process. It
     // is MIN_FIXED_CALLS at least, or 0 for as often as is needed.
     int64_t calls;

@@ -12,7 +12,7 @@ enum { SPARSE_ROUNDS = 8 };
 static const int64_t DELAYED_NS = MILLISECOND_NS;
 // Samples are taken over within this time, and if the clock has moved by no more than this share.
 static const int64_t KEEP_NS = SECOND_NS;
-static const double SAME_CLOCK_SHARE = 0.01;
+static const double SAME_CLOCK_SHARE = 0.03;
 
 static size_t max_samples(const struct series_goal *goal) {
     return MAX_SAMPLES + 2 * goal->step_samples;
@@ -22,29 +22,32 @@ static size_t new_samples(const struct overhead *overhead) {
     return overhead->empty.count - overhead->taken_over;
 }
 
-// The least of all readings at one clock, since caches full of changed lines can only add to it.
-static int time_empty(struct overhead *overhead, const struct timing_setup *setup) {
+// Keeps the least of all readings at one clock. Other streams' activity can add a step to each.
+int overhead_time_empty(struct overhead *overhead, const struct timing_setup *setup) {
+    double clock_khz = setup->sampler->gate.signals->clock_khz;
+    if (fabs(overhead->clock_khz / clock_khz - 1) > SAME_CLOCK_SHARE) {
+        overhead_clear(overhead);
+        overhead->clock_khz = clock_khz;
+        overhead->own_ns = INFINITY;
+    }
+    if (now_ns() < overhead->good_until_ns)
+        return STATUS_OK;
+
     double ns;
     TRY(sampler_time_empty(setup->sampler, setup->options->stream, &ns));
-    overhead->own_ns = overhead->own_ns ? fmin(overhead->own_ns, ns) : ns;
+    overhead->own_ns = fmin(overhead->own_ns, ns);
     return STATUS_OK;
 }
 
-int overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
-                   const struct series_goal *goal) {
-    double clock_khz = setup->sampler->gate.signals->clock_khz;
-    bool recent = now_ns() < overhead->good_until_ns &&
-                  fabs(overhead->clock_khz / clock_khz - 1) <= SAME_CLOCK_SHARE;
-    if (!recent)
-        overhead_clear(overhead);
-
+void overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
+                    const struct series_goal *goal) {
     const struct timing_options *options = setup->options;
     bool alike = options->cache == CACHE_COLD && overhead->cache == CACHE_COLD &&
                  overhead->stream == options->stream &&
-                 overhead->all_streams == setup->all_streams &&
-                 overhead->ends_with_event == options->ends_with_event;
+                 overhead->all_streams == setup->all_streams && overhead->padded == setup->padded;
+    bool suits = alike && now_ns() < overhead->good_until_ns;
     // An even count holds as many shifted samples as others.
-    series_keep_last(&overhead->empty, alike ? 2 * (max_samples(goal) / 3) : 0);
+    series_keep_last(&overhead->empty, suits ? 2 * (max_samples(goal) / 3) : 0);
     overhead->empty.step_ns = setup->sampler->timer.step_ns;
     overhead->taken_over = overhead->empty.count;
     overhead->delayed = 0;
@@ -52,10 +55,8 @@ int overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
     overhead->cache = options->cache;
     overhead->stream = options->stream;
     overhead->all_streams = setup->all_streams;
-    overhead->ends_with_event = options->ends_with_event;
-    overhead->clock_khz = clock_khz;
+    overhead->padded = setup->padded;
     overhead->good_until_ns = 0;
-    return overhead->taken_over ? STATUS_OK : time_empty(overhead, setup);
 }
 
 // Something that gpulap cannot see may have changed the overhead, such as a profiler that started.
@@ -115,7 +116,7 @@ int overhead_finish(struct overhead *overhead, const struct timing_setup *setup,
 
     // The chain's own time is rounded to a step, and holds one overhead.
     double chain_error_ns = (sampler->timer.step_ns + found.median) / EMPTY_CHAIN_LENGTH;
-    double error_ns = hypot(chain_error_ns, timer_error_ns(&sampler->timer));
+    double error_ns = hypot(chain_error_ns, setup->padded ? 0 : timer_error_ns(&sampler->timer));
     *estimate =
         (struct estimate){.median = found.median,
                           .low = found.median - hypot(found.median - found.low, error_ns),

@@ -19,14 +19,17 @@ struct overhead {
     // How and when the last measurement took its samples.
     enum cache_mode cache;
     CUstream stream;
-    bool all_streams, ends_with_event;
+    bool all_streams, padded;
     double clock_khz;
     int64_t good_until_ns;
 };
 
+// Makes sure of `own_ns`. A measurement starts with this, once the SMs' clock is known.
+int overhead_time_empty(struct overhead *overhead, const struct timing_setup *setup);
+
 // Keeps the samples that suit this measurement.
-int overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
-                   const struct series_goal *goal);
+void overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
+                    const struct series_goal *goal);
 
 // Takes the sample of this round, if it needs one. The first round always does.
 int overhead_sample(struct overhead *overhead, const struct timing_setup *setup,

@@ -8,9 +8,11 @@
 // Two copies of one kernel differ by up to this share of their time, since their code and data lie
 // in other places.
 static const double PLACEMENT_SHARE = 0.002;
-// A memory-bound kernel's samples fall into two groups about a microsecond apart, by all signs as
-// they meet a refresh of the DRAM or not. That is a step too, wherever it is small beside the time.
-static const double REFRESH_NS = 768, REFRESH_SHARE = 0.02;
+// Samples may fall into two groups about a microsecond apart: those of a memory-bound kernel, by
+// all signs as they meet a refresh of the DRAM or not, and those of several kernels with a cold
+// cache. That is a step too, wherever it is small beside the time or the samples are spread that
+// widely.
+static const double GROUPS_NS = 768, GROUPS_SHARE = 0.02;
 
 enum { MIN_SAMPLES = 3, MAX_SAMPLES = 1 << 16, MIN_SAMPLES_IN_HALF = 4 };
 
@@ -50,12 +52,12 @@ struct estimate series_estimate_range(struct series *series, size_t first, size_
         series->scratch[i - first] = series->samples[i].ns;
     statistics_sort(series->scratch, end - first);
 
-    double step_ns = series->step_ns;
-    if (step_ns) {
-        double middle_ns = series->scratch[(end - first) / 2];
-        step_ns = fmax(step_ns, fmin(REFRESH_SHARE * middle_ns, REFRESH_NS));
-    }
-    return estimate_stepped_median(series->scratch, end - first, step_ns);
+    size_t count = end - first;
+    const double *sorted = series->scratch;
+    double groups_ns =
+        fmax(GROUPS_SHARE * sorted[count / 2], sorted[3 * count / 4] - sorted[count / 4]);
+    series->reach_ns = series->step_ns ? fmax(series->step_ns, fmin(groups_ns, GROUPS_NS)) : 0;
+    return estimate_stepped_median(series->scratch, count, series->reach_ns);
 }
 
 struct estimate series_estimate(struct series *series) {
@@ -115,6 +117,8 @@ enum timing_outcome series_decide(struct series *series, const struct series_goa
     series->checked = series->count;
 
     double tolerance_ns = series_tolerance_ns(goal, series_estimate(series).median);
+    if (series->reach_ns > series->step_ns)
+        tolerance_ns = fmax(tolerance_ns, goal->reach_precision * series->reach_ns);
     size_t min_samples = goal->min_samples;
     if (series->spent_ns >= goal->patience_ns) {
         min_samples /= 2;

@@ -8,8 +8,9 @@
 // When to stop sampling.
 struct series_goal {
     size_t min_samples;
-    double precision;    // half the interval's width, as a fraction of the median
-    double precision_ns; // or as a time, whichever is more
+    double precision;       // half the interval's width, as a fraction of the median
+    double precision_ns;    // or as a time, whichever is more
+    double reach_precision; // or as a part of the reach, where that is more than a step
     // After this long, half of `min_samples` will do. With twice `min_samples`, so will an interval
     // of twice the width.
     int64_t patience_ns;
@@ -29,7 +30,8 @@ struct sample {
 
 // Starts as all zeros but for `step_ns`. The caller adds to `spent_ns`.
 struct series {
-    double step_ns; // in which the GPU's timer moves; 0 for the host's
+    double step_ns;  // in which the GPU's timer moves; 0 for the host's
+    double reach_ns; // over which the last estimate spread each sample, to either side
     struct sample *samples;
     double *scratch;
     size_t count, capacity;

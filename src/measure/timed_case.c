@@ -25,8 +25,8 @@ struct sample_plan timed_case_plan(const struct timing_setup *setup, const struc
                                .flush = setup->options->cache == CACHE_COLD,
                                .gate_ns = GATE_SLACK_NS,
                                .limit_ns = setup->options->limit_ns,
-                               .pad_ns = timer->pads_fail ? 0 : timer_pad_ns(timer, taken),
-                               .shifted = timer->pads_fail && taken % 2 == 1,
+                               .pad_ns = setup->padded ? timer_pad_ns(timer, taken) : 0,
+                               .shifted = !setup->padded && taken % 2 == 1,
                                .all_streams = setup->all_streams};
     if (!timed)
         return plan;
@@ -41,17 +41,13 @@ struct sample_plan timed_case_plan(const struct timing_setup *setup, const struc
     return plan;
 }
 
-static int launch_reference(CUstream stream, void *argument) {
-    const struct timing_setup *setup = argument;
-    TRY(sampler_spin(setup->sampler, stream, REFERENCE_SPIN_NS));
-    if (setup->options->ends_with_event)
-        TRY_CU(cuEventRecord, setup->sampler->joined, stream);
-    return STATUS_OK;
+static int launch_reference(CUstream stream, void *sampler) {
+    return sampler_spin(sampler, stream, REFERENCE_SPIN_NS);
 }
 
 int timed_case_sample_empty(const struct timing_setup *setup, size_t taken,
                             struct sample_result *result) {
-    struct timing_case empty = {.launch = launch_reference, .argument = (void *)setup};
+    struct timing_case empty = {.launch = launch_reference, .argument = setup->sampler};
     struct sample_plan plan = timed_case_plan(setup, NULL, taken);
     TRY(sampler_take(setup->sampler, &empty, &plan, result));
     result->ns -= REFERENCE_SPIN_NS;
@@ -62,9 +58,8 @@ bool timed_case_is_spent(const struct timing_setup *setup, const struct timed_ca
     return setup->options->calls && timed->calls >= setup->options->calls;
 }
 
-// Leaves the case with an outcome if it fails.
-static int launch(struct timing_setup *setup, struct timed_case *timed,
-                  const struct sample_plan *plan, struct sample_result *result) {
+int timed_case_launch(struct timing_setup *setup, struct timed_case *timed,
+                      const struct sample_plan *plan, struct sample_result *result) {
     timed->calls++;
     setup->in_cache = timed;
     if (!sampler_take(setup->sampler, timed->work, plan, result))
@@ -87,7 +82,7 @@ static bool needs_priming(const struct timing_setup *setup, const struct timed_c
     return options->calls ? timed->calls + 1 < options->calls : timed->last_ns < PRIMING_LIMIT_NS;
 }
 
-static int prime(struct timing_setup *setup, struct timed_case *timed) {
+int timed_case_prime(struct timing_setup *setup, struct timed_case *timed) {
     if (!needs_priming(setup, timed))
         return STATUS_OK;
 
@@ -95,56 +90,8 @@ static int prime(struct timing_setup *setup, struct timed_case *timed) {
                                 .limit_ns = setup->options->limit_ns,
                                 .all_streams = setup->all_streams};
     struct sample_result result;
-    TRY(launch(setup, timed, &plain, &result));
+    TRY(timed_case_launch(setup, timed, &plain, &result));
     timed->host_ns = MIN(result.host_ns, 100 * MILLISECOND_NS) + 1;
-    return STATUS_OK;
-}
-
-// The least that the case and the empty kernel have taken, with one way of treating streams.
-struct stream_trial {
-    double work_ns, empty_ns;
-};
-
-static int try_once(struct timing_setup *setup, struct timed_case *timed,
-                    struct stream_trial *trial) {
-    struct sample_plan plan = timed_case_plan(setup, timed, timed->series.count);
-    struct sample_result work, empty;
-    if (timed->outcome)
-        return STATUS_OK;
-
-    TRY(launch(setup, timed, &plan, &work));
-    TRY(timed_case_sample_empty(setup, 0, &empty));
-    if (!work.gate_expired)
-        trial->work_ns = fmin(trial->work_ns, work.ns);
-    trial->empty_ns = fmin(trial->empty_ns, empty.ns);
-    return STATUS_OK;
-}
-
-// Waiting for all streams makes samples slower to take and less exact, so it is kept for work that
-// needs it. A false alarm costs no more than that, and further looks rule out most.
-int timed_case_try_streams(struct timing_setup *setup, struct timed_case *timed) {
-    int looks = setup->options->calls ? 2 : 5;
-    const double slack_ns = 400, slack_share = 0.005;
-    struct stream_trial all = {INFINITY, INFINITY}, one = all;
-    bool needed_before = setup->all_streams, needed = true;
-
-    setup->all_streams = true;
-    TRY(prime(setup, timed));
-    for (int look = 0; look < looks && (needed || setup->options->calls); look++) {
-        setup->all_streams = true;
-        TRY(try_once(setup, timed, &all));
-        setup->all_streams = false;
-        TRY(try_once(setup, timed, &one));
-
-        // Work that blocks the host either way has an infinite time, and tells nothing.
-        double one_ns = one.work_ns - one.empty_ns;
-        needed = all.work_ns - all.empty_ns >
-                 (1 + slack_share) * one_ns + slack_ns + setup->sampler->timer.step_ns;
-        if (isinf(one.work_ns))
-            timed->expiries = 1;
-    }
-
-    setup->all_streams = needed_before || (needed && !timed->outcome);
     return STATUS_OK;
 }
 
@@ -165,14 +112,14 @@ static int handle_expiry(const struct timing_setup *setup, struct timed_case *ti
 }
 
 int timed_case_sample(struct timing_setup *setup, struct timed_case *timed) {
-    TRY(prime(setup, timed));
+    TRY(timed_case_prime(setup, timed));
     if (timed->outcome)
         return STATUS_OK;
 
     struct sample_plan plan = timed_case_plan(setup, timed, timed->series.count);
     struct sample_result result;
     int64_t begin_ns = now_ns();
-    TRY(launch(setup, timed, &plan, &result));
+    TRY(timed_case_launch(setup, timed, &plan, &result));
     timed->last_ns = result.ns;
     if (timed->outcome)
         return STATUS_OK;

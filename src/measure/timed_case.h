@@ -9,6 +9,7 @@ struct timing_setup {
     struct sampler *sampler;
     const struct timing_options *options;
     bool all_streams;                  // since some case's work goes to other streams
+    bool padded;                       // see timer.h
     const struct timed_case *in_cache; // the case that ran last
 };
 
@@ -43,8 +44,11 @@ int timed_case_sample_empty(const struct timing_setup *setup, size_t taken,
 // Each of these gives the case its outcome if its launch fails. The status is then 0 only if it was
 // refused, so that the others can go on.
 
-// Sets `setup->all_streams` if the case's time changes when other streams count.
-int timed_case_try_streams(struct timing_setup *setup, struct timed_case *timed);
+// Takes a sample, and does not keep it.
+int timed_case_launch(struct timing_setup *setup, struct timed_case *timed,
+                      const struct sample_plan *plan, struct sample_result *result);
+// Launches it untimed, if its next sample needs that.
+int timed_case_prime(struct timing_setup *setup, struct timed_case *timed);
 // Adds one sample to its series, unless the gate gave up.
 int timed_case_sample(struct timing_setup *setup, struct timed_case *timed);
 

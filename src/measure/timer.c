@@ -40,12 +40,14 @@ double timer_pad_ns(const struct timer *timer, size_t taken) {
            (fmod(count / plastic, 1) + fmod(count / (plastic * plastic), 1));
 }
 
+bool timer_is_fine(const struct timer *timer) {
+    const double fine_step_ns = 512;
+    return timer->step_ns < fine_step_ns;
+}
+
 // What a shift achieves has been measured only on a fine timer.
 double timer_error_ns(const struct timer *timer) {
-    const double fine_step_ns = 512, shifted_share = 0.5;
-    if (!timer->pads_fail)
-        return 0;
-    return timer->step_ns < fine_step_ns ? shifted_share * timer->step_ns : timer->step_ns;
+    return timer_is_fine(timer) ? timer->step_ns / 2 : timer->step_ns;
 }
 
 struct spins {
@@ -94,9 +96,11 @@ static int measure_step(struct spins *spins, double *step_ns) {
     return STATUS_OK;
 }
 
-static bool differ(double *differences_ns, double step_ns) {
-    struct estimate difference = estimate_stepped_median(differences_ns, PAD_TESTS, step_ns);
-    return (difference.low > 0 || difference.high < 0) && fabs(difference.median) > step_ns / 3;
+// A coarse timer has much to lose, so its pads get the benefit of the doubt.
+static bool differ(double *differences_ns, const struct timer *timer) {
+    struct estimate found = estimate_stepped_median(differences_ns, PAD_TESTS, timer->step_ns);
+    bool beyond_chance = found.low > 0 || found.high < 0;
+    return fabs(found.median) > timer->step_ns / 3 && (beyond_chance || timer_is_fine(timer));
 }
 
 // If pads work, spins of all lengths have the same excess. If not, two that are half a step apart
@@ -115,7 +119,7 @@ static int test_pads(struct spins *spins, struct timer *timer) {
         shortest_ns[i] -= reference_ns;
     }
 
-    timer->pads_fail = differ(longer_ns, timer->step_ns) || differ(shortest_ns, timer->step_ns);
+    timer->pads_fail = differ(longer_ns, timer) || differ(shortest_ns, timer);
     timer->measured = true;
     return STATUS_OK;
 }

@@ -6,8 +6,8 @@
 // dithering. Where the GPU allows it, the pad is launched to overlap the work and waits for its end
 // on the GPU, so that the pad's start is not rounded to a step itself.
 //
-// Where pads prove to have no such effect, they only add a second rounding. Then every other sample
-// gets an untimed event first, which on an H100 moves the work by about half of a step.
+// Where pads prove to have no such effect, or do not suit the work (see trials.c), every other
+// sample gets an untimed event first, which on an H100 moves the work by about half of a step.
 #pragma once
 
 #include "gpu/driver.h"
@@ -25,7 +25,10 @@ struct timer {
     bool gave_up;  // measuring it, since other work kept the GPU busy
 };
 
-// How far off the steps may still leave a result.
+// Whether results are good even without pads.
+bool timer_is_fine(const struct timer *timer);
+
+// How far off the steps may leave a result without pads.
 double timer_error_ns(const struct timer *timer);
 
 // As this process knows it so far.

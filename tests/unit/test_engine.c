@@ -6,7 +6,7 @@ struct work {
     double growth_ns; // with each launch
     int more_kernels; // of the same length
     int64_t host_ns;  // for each kernel
-    bool synchronises, refuses, persists;
+    bool synchronises, refuses, persists, is_copy;
     CUresult ends_in; // from the fifth launch on
     int launches, restores;
 };
@@ -18,8 +18,12 @@ static int launch(CUstream stream, void *argument) {
 
     for (int i = 0; work->ns && i <= work->more_kernels; i++) {
         pass_time(work->host_ns);
-        run_for(work->ns * FULL_KHZ / gpu.khz + (gpu.in_cache == work ? 0 : work->miss_ns), stream);
+        gpu.launches++;
+        double gap_ns = i ? miss_ns() : 0;
+        run_for(gap_ns + work->ns * FULL_KHZ / gpu.khz + (gpu.in_cache == work ? 0 : work->miss_ns),
+                stream);
     }
+    gpu.after_copy = work->is_copy;
     if (work->aside_ns)
         run_for(work->aside_ns, SIDE_STREAM);
     work->ns += work->growth_ns;
@@ -164,6 +168,27 @@ TEST(but_a_fine_timer_still_tells_short_kernels_apart) {
     assert_true(timing_beats(&timings[0], &timings[1]));
 }
 
+TEST(pads_are_left_out_where_they_would_add_to_the_work) {
+    const struct model model = {
+        .step_ns = 192, .rounding = ROUND_LOCKED, .jitter_ns = 10, .cold_launches_miss = true};
+    const struct {
+        struct work work;
+        double ns, margin_ns;
+    } cases[] = {
+        {{.ns = 3000}, 3000, 60},
+        {{.ns = 3000, .is_copy = true}, 3000, 150},
+        {{.ns = 2880, .more_kernels = 1}, 2 * 2880 + MISS_NS / 2.0, 600},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct work work = cases[i].work;
+        new_gpu(model);
+        assert_int_equal(time_on_this_gpu(&work, 1, (struct timing_options){0}), 0);
+        assert_true(fabs(timings->median_ns - cases[i].ns) < cases[i].margin_ns);
+        assert_true(timings->ci_high_ns - timings->ci_low_ns < 2 * cases[i].margin_ns);
+        assert_in_range(timings->samples, 10, 300);
+    }
+}
+
 TEST(persisting_lines_do_not_keep_a_cache_warm) {
     struct work work = {.ns = 1000, .miss_ns = 500, .persists = true};
     new_gpu((struct model){0});
@@ -255,6 +280,7 @@ int main(void) {
         cmocka_unit_test(the_timers_steps_do_not_show),
         cmocka_unit_test(steps_that_no_pad_gets_past_widen_the_interval),
         cmocka_unit_test(but_a_fine_timer_still_tells_short_kernels_apart),
+        cmocka_unit_test(pads_are_left_out_where_they_would_add_to_the_work),
         cmocka_unit_test(persisting_lines_do_not_keep_a_cache_warm),
         cmocka_unit_test(work_on_another_stream_counts),
         cmocka_unit_test(work_that_overfills_the_queue_is_timed_without_the_host),

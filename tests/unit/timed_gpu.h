@@ -13,7 +13,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-enum { EVENT_NS = 2200, EMPTY_NS = 800, CHAIN_LENGTH = 128, FULL_KHZ = 2000000 };
+enum { EVENT_NS = 2200, EMPTY_NS = 800, MISS_NS = 950, CHAIN_LENGTH = 128, FULL_KHZ = 2000000 };
 enum { QUEUE_LENGTH = 1000, CALL_NS = 1000, POLL_NS = 6144, IDLE_WATTS = 100, BUSY_WATTS = 600 };
 
 #define SIDE_STREAM ((CUstream)7)
@@ -37,11 +37,14 @@ static struct model {
     double step_ns, jitter_ns;
     enum rounding rounding;
     double slower_event_ns;
-    double hot_after_ns; // of work, after which the clock drops by a fifth; 0 for never
+    bool cold_launches_miss; // two of every four, if they overlap or follow other work directly
+    double hot_after_ns;     // of work, after which the clock drops by a fifth; 0 for never
 
     _Atomic int64_t host_ns;
     double free_ns[2], busy_ns;
     uint32_t khz;
+    int launches;
+    bool flushed, after_copy;
     CUresult state; // of what was queued
     struct gate_signals signals;
     const void *in_cache;
@@ -150,6 +153,10 @@ static uint32_t top_khz(void) {
     return gpu.hot_after_ns && gpu.busy_ns > gpu.hot_after_ns ? FULL_KHZ / 5 * 4 : FULL_KHZ;
 }
 
+static double miss_ns(void) {
+    return gpu.cold_launches_miss && gpu.flushed && gpu.launches % 4 < 2 ? MISS_NS : 0;
+}
+
 static CUresult run_for(double ns, CUstream stream) {
     ns *= (double)FULL_KHZ / top_khz();
     return submit((struct operation){.kind = RUN, .aside = stream == SIDE_STREAM, .ns = ns});
@@ -245,6 +252,10 @@ static CUresult reset_persisting(void) {
 static CUresult launch_spin(const CUlaunchConfig *config, const char *name, void **arguments) {
     (void)name;
     double ns = EMPTY_NS + 1e6 * *(uint32_t *)arguments[0] / gpu.khz;
+    gpu.launches++;
+    if (config->numAttrs)
+        ns += gpu.after_copy ? MISS_NS : miss_ns();
+    gpu.after_copy = false;
     return submit((struct operation){.kind = SPIN, .overlaps = config->numAttrs, .ns = ns});
 }
 
@@ -253,12 +264,14 @@ static CUresult launch_kernel(const char *name, unsigned grid_x, unsigned grid_y
                               unsigned shared_bytes, CUstream stream, void **arguments) {
     (void)grid_x, (void)grid_y, (void)grid_z, (void)block_x, (void)block_y, (void)block_z;
     (void)shared_bytes, (void)stream;
+    gpu.launches++;
     if (same_text(name, "gpulap_gate") || same_text(name, "gpulap_relay"))
         return submit((struct operation){.kind = same_text(name, "gpulap_gate") ? GATE : RELAY,
                                          .ticket = *(uint32_t *)arguments[1],
                                          .ns = (double)*(int64_t *)arguments[2]});
 
     bool flushes = same_text(name, "gpulap_flush");
+    gpu.flushed |= flushes;
     if (flushes && !gpu.persists)
         gpu.in_cache = NULL;
     if (same_text(name, "gpulap_count_cycles"))
