@@ -131,9 +131,9 @@ const struct command explain_command = {
              "--list-metrics [WORD...]",
     .description =
         "Times and checks each kernel as bench does, and then runs it under the GPU's counters. "
-        "Shows its source with the actual and the ideal shared-memory wavefronts and global "
-        "sectors of each line, its share of the card's bandwidth and arithmetic, its occupancy, "
-        "and a verdict.\n"
+        "Shows its source with each line's time and memory traffic, and its share of what the card "
+        "can do. Names what costs most, with a fix and the gain to expect. -r instructions shows "
+        "the machine code, and -r roofline each precision.\n"
         "Where counters are not allowed, it works from the kernel's accesses and instructions.\n"
         "Given a program and no -k, it takes the kernels that make up most of the GPU's time, "
         "tries "
