@@ -67,6 +67,19 @@ const struct span *last_to_end(const struct builder *builder, uint32_t process, 
 // Whether a call cannot return until its own copy is done.
 bool waits_for_own_copy(const struct builder *builder, const struct span *call);
 
+// A thread that makes no call for this long may be waiting for something.
+enum { MIN_SILENCE_NS = 100000 };
+
+struct silence {
+    const struct span *before, *after; // the thread's calls
+    const struct span *called_back;    // its process's last work that a callback follows, or NULL
+    int64_t others_last_ns;            // when another thread last made a call in that time
+    bool computes;                     // the thread launches kernels, and so is no helper
+};
+
+// If the thread slept until a callback woke it, adds the edges into its next call and returns true.
+bool add_waking_edges(struct builder *builder, const struct silence *silence);
+
 // host_edges.c and work_edges.c, in the order in which they must be called.
 void add_host_edges(struct builder *builder);
 void add_work_edges(struct builder *builder);

@@ -5,13 +5,10 @@
 // doubt an edge is added, which can only make a predicted saving smaller.
 #include "report/run/builder.h"
 #include "trace/calls.h"
-#include "trace/search.h"
-#include "trace/stacks.h"
 
 #include <cuda.h>
 
 enum { RECENT_THREADS = 4, RECENT_EVENTS = 16 };
-enum { MIN_SILENCE_NS = 100000 };
 
 struct thread_state {
     bool uses_gpu;           // others, such as a watchdog that only polls, are left out
@@ -67,68 +64,6 @@ static uint32_t last_point_of_others(const struct host_walk *walk, const struct 
     return last;
 }
 
-// Whether samples show a thread at one place for as long as some work ran, and elsewhere just
-// after.
-static bool stayed_until(const struct trace *trace, uint32_t thread, struct stretch silence,
-                         const struct span *work) {
-    const struct span *last = NULL;
-    int count = 0;
-    FOR_EACH_IN (sample, trace->samples, silence) {
-        if (site_of(trace, sample)->thread != thread)
-            continue;
-        bool moved = last && span_stack(trace, sample) != span_stack(trace, last);
-        if (moved || sample->end_ns > work->end_ns + WAKING_NS)
-            return moved && count >= 2 && sample->end_ns > work->end_ns;
-        last = sample;
-        count++;
-    }
-    return false;
-}
-
-// JAX waits for the GPU without a call: a callback wakes the thread. To read a result, it wakes a
-// helper, which copies the result and then wakes the thread in the same way.
-//
-// Returns the work that a thread slept on between two points, or NULL. `other` is the last point of
-// the other threads in that time.
-static const struct span *slept_on(const struct host_walk *walk, const struct span *call,
-                                   uint32_t own, uint32_t other) {
-    const struct builder *builder = walk->builder;
-    const struct trace *trace = builder->trace;
-    const struct site *site = site_of(trace, call);
-    const struct span *work = walk->processes[site->process].called_back;
-    if (!work || work->end_ns > call->start_ns || work->end_ns <= builder->graph.recorded_ns[own])
-        return NULL;
-
-    bool is_own = site_of(trace, call_of(trace, work))->thread == site->thread;
-    if (!is_own && site_is_download(site_of(trace, work)))
-        return work;
-    if (builder->graph.recorded_ns[other] > work->end_ns + MIN_SILENCE_NS)
-        return NULL;
-    if (!walk->threads[site->thread].computes)
-        return work;
-
-    // It may as well have been busy, unless it went on just after the work ended.
-    struct stretch silence = {builder->graph.recorded_ns[own], call->start_ns};
-    if (!is_own || work->end_ns - silence.from_ns < MIN_SILENCE_NS)
-        return NULL;
-    bool prompt = silence.to_ns - work->end_ns < WAKING_NS;
-    return prompt || stayed_until(trace, site->thread, silence, work) ? work : NULL;
-}
-
-// Whatever takes longer than waking does is the host's own code.
-static void add_waking(struct host_walk *walk, const struct span *call, const struct span *work) {
-    struct builder *builder = walk->builder;
-    const struct thread_state *thread = &walk->threads[site_of(builder->trace, call)->thread];
-    uint32_t awake = add_point(builder, MIN(call->start_ns, work->end_ns + WAKING_NS));
-    add_edge(builder, EDGE_ORDER, call, call_point(builder, thread->call) + 1, awake, 0);
-    add_edge(builder, EDGE_WAIT, call, work_point(builder, work) + 1, awake, AS_RECORDED);
-    add_edge(builder, EDGE_HOST, call, awake, call_point(builder, call), AS_RECORDED);
-
-    struct waking waking = {.before = thread->call, .after = call, .work = work};
-    if (thread->computes)
-        arrput(builder->graph.wakings, waking);
-}
-
 // A thread that was silent for a while, as another one made calls, is taken to have waited for that
 // one. So PyTorch's main thread follows its backward thread, and the other way round.
 static void add_start_edges(struct host_walk *walk, const struct span *call) {
@@ -138,14 +73,19 @@ static void add_start_edges(struct host_walk *walk, const struct span *call) {
     uint32_t start = call_point(builder, call);
     uint32_t own = previous ? call_point(builder, previous) + 1 : ORIGIN, other = ORIGIN;
 
-    if (!previous || recorded_between(builder, own, start) >= MIN_SILENCE_NS)
+    bool was_silent = !previous || recorded_between(builder, own, start) >= MIN_SILENCE_NS;
+    if (was_silent)
         other = last_point_of_others(walk, site, builder->graph.recorded_ns[own], call->start_ns);
 
-    const struct span *work = previous ? slept_on(walk, call, own, other) : NULL;
-    if (work && recorded_between(builder, own, start) >= MIN_SILENCE_NS) {
-        add_waking(walk, call, work);
+    struct silence silence = {
+        .before = previous,
+        .after = call,
+        .called_back = walk->processes[site->process].called_back,
+        .others_last_ns = builder->graph.recorded_ns[other],
+        .computes = walk->threads[site->thread].computes,
+    };
+    if (previous && was_silent && add_waking_edges(builder, &silence))
         return;
-    }
 
     if (other != ORIGIN)
         add_edge(builder, EDGE_ORDER, call, own, start, 0);
