@@ -154,9 +154,9 @@ def all_reduce(ranks, us, stream=20):
         rank.run("ncclDevKernel_AllReduce", start, max(starts) + us, stream, blocks=24)
 
 
-def save(path, *ranks, calls=True):
-    """A call's `line` becomes a stack of one frame, in train.py."""
-    names, tables = {"main": 0, "train.py": 1}, defaultdict(list)
+def save(path, *ranks, calls=True, file="train.py"):
+    """A call's `line` becomes a stack of one frame, in that file."""
+    names, tables = {"main": 0, file: 1}, defaultdict(list)
     for rank in ranks:
         for table, rows in rank.tables.items():
             for row in rows if calls or table != CALLS else []:

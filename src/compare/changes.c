@@ -201,13 +201,19 @@ static void write_sentence(struct result *out, const struct change *change, cons
                 verdict, why);
 }
 
-// For a figure of the whole run.
-static void write_verdict(struct result *out, const struct change *changes, const char *name,
-                          const char *subject) {
+// A figure of the whole run; NULL unless both runs have it.
+static const struct change *change_of_run(const struct change *changes, const char *name) {
     FOR_EACH (change, changes)
         if (!figure_of(change)->table && same_text(figure_of(change)->name, name) &&
             isfinite(change->ratio))
-            write_sentence(out, change, subject, "");
+            return change;
+    return NULL;
+}
+
+static void write_verdict(struct result *out, const struct change *changes, const char *name,
+                          const char *subject) {
+    if (change_of_run(changes, name))
+        write_sentence(out, change_of_run(changes, name), subject, "");
 }
 
 static void explain_change(const struct result *baseline, const struct result *current,
@@ -256,6 +262,10 @@ static void write_runs(struct result *out, const struct result *baseline,
         summary_add(out, "The baseline is incomplete, so it may lack some of its work.");
 
     write_verdict(out, changes, FIGURE_STEP, "A step");
+    const struct change *step = change_of_run(changes, FIGURE_STEP);
+    const struct change *best = change_of_run(changes, FIGURE_BEST_STEP);
+    if (step && best && best->verdict != step->verdict && best->verdict != UNSURE)
+        write_sentence(out, best, "Without the host's noise, it", "");
     write_verdict(out, changes, FIGURE_RUN, "From its first launch to its last work, the run");
     write_verdict(out, changes, FIGURE_GPU_WORK, "All the GPU's work");
 }

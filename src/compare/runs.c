@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "table/terms.h"
+#include "trace/calls.h"
 
 #include <math.h>
 
@@ -9,6 +10,8 @@
 // the GPU idles is the host's, and drifts more. docs/compare.md lists these figures for users.
 static const double busy_drift = 0.015;
 static const double idle_drift_in_steps = 0.15;
+// Other work on the machine slows a host's code by this much more than its launches show.
+static const double disturbed_drift = 0.1;
 // Starting CUDA alone takes from 0.1 to 2 s.
 static const double start_up_margin_ns = 1.5e9;
 
@@ -48,8 +51,7 @@ static void add_figure(struct named_figure **figures, const char *name,
 }
 
 // Pageable copies count for the host, whose memory sets their pace.
-static struct drift drift_of_time(const struct result *result, double idle_drift) {
-    double idle = result_number(result, "steady_idle_ns") / result_number(result, "steady_ns");
+static struct drift drift_with_idle(const struct result *result, double idle, double idle_drift) {
     double copies = result_number(result, "copy_ns") /
                     (result_number(result, "copy_ns") + result_number(result, "kernel_ns"));
     double host = idle + (1 - idle) * copies;
@@ -57,9 +59,68 @@ static struct drift drift_of_time(const struct result *result, double idle_drift
                           .floor = DRIFT_FLOOR_NS};
 }
 
+static struct drift drift_of_time(const struct result *result, double idle_drift) {
+    double idle = result_number(result, "steady_idle_ns") / result_number(result, "steady_ns");
+    return drift_with_idle(result, idle, idle_drift);
+}
+
+// It shows a small change that a noisy host hides in the median: see report/run/best_step.h.
+static void add_best_step(const struct result *result, bool for_information,
+                          struct named_figure **figures) {
+    double step_ns = result_number(result, "best_step_ns");
+    double idle = result_number(result, "best_step_idle_ns") / step_ns;
+    struct named_figure figure = {
+        .value = step_ns,
+        .margin = result_number(result, "best_step_margin_ns"),
+        .drift = drift_with_idle(result, idle, idle_drift_in_steps),
+        .count = NAN,
+        .for_information = for_information,
+    };
+    add_figure(figures, FIGURE_BEST_STEP, figure);
+}
+
+// A launch is the same work for the host in both runs, so its time tells the host's speed. Returns
+// by what fraction the commonest one has become slower, or 0.
+static double host_slowdown(const struct result *baseline, const struct result *current) {
+    const struct table *before = result_find(baseline, "cuda_api_sum");
+    const struct table *after = result_find(current, "cuda_api_sum");
+    double max_calls = 0, slowdown = 0;
+    for (size_t row = 0; before && after && row < after->row_count; row++) {
+        const char *name = table_text(after, row, "Name");
+        if (!(call_traits(name) & CALL_LAUNCHES) ||
+            table_number(after, row, "Num Calls") <= max_calls)
+            continue;
+        for (size_t old = 0; old < before->row_count; old++) {
+            if (!same_text(table_text(before, old, "Name"), name))
+                continue;
+            max_calls = table_number(after, row, "Num Calls");
+            slowdown =
+                table_number(after, row, "Med (ns)") / table_number(before, old, "Med (ns)") - 1;
+        }
+    }
+    return fmax(slowdown, 0);
+}
+
+// How much of the new run's step a disturbed host may account for. That is never more than the time
+// in which the GPU idles, nor than what a step takes beyond the best one.
+static double host_noise_ns(const struct result *baseline, const struct result *current) {
+    double count = result_number(current, "steps");
+    double usual_ns =
+        fmax(result_number(current, "steady_ns") / count, result_number(current, "step_ns"));
+    double best_ns = result_number(current, "best_step_ns");
+    double idle_ns = result_number(current, "steady_idle_ns") / count;
+    double slower = host_slowdown(baseline, current);
+    if (isnan(best_ns))
+        return fmin(slower * usual_ns, idle_ns);
+
+    // A margin counts as a part of the new time, and a slowdown as a part of the old.
+    double noise_ns = fmin((slower + disturbed_drift) * best_ns, fmin(usual_ns - best_ns, idle_ns));
+    return fmax(noise_ns, 0) * usual_ns / best_ns;
+}
+
 // The median misses a change that slows only some steps, and the mean is at the mercy of a single
 // one. So both are compared, each with two standard errors as its margin.
-static void add_steps(const struct result *result, struct named_figure **figures) {
+static void add_steps(const struct result *result, double noise_ns, struct named_figure **figures) {
     // For normal noise: from the median distance to a deviation, and from there to a median's
     // error.
     const double spread_to_error = 1.4826 * 1.2533;
@@ -70,6 +131,7 @@ static void add_steps(const struct result *result, struct named_figure **figures
         .drift = drift_of_time(result, idle_drift_in_steps),
         .count = count,
     };
+    figure.drift.own = noise_ns;
     add_figure(figures, FIGURE_STEP, figure);
 
     figure.value = result_number(result, "steady_ns") / count;
@@ -121,8 +183,8 @@ void runs_add_figures(const struct result *baseline, const struct result *curren
 
     bool like_steps = have_like_steps(baseline, current);
     if (like_steps) {
-        add_steps(baseline, before);
-        add_steps(current, after);
+        add_steps(baseline, 0, before);
+        add_steps(current, host_noise_ns(baseline, current), after);
     } else if (result_number(baseline, "steps") > 0 && result_number(current, "steps") > 0) {
         add_run(baseline, before);
         add_run(current, after);
@@ -135,6 +197,14 @@ void runs_add_figures(const struct result *baseline, const struct result *curren
                 result_number(current, "steady_ns") < 1.05 * result_number(baseline, "steady_ns");
     pays =
         pays || result_number(current, "active_ns") < 0.95 * result_number(baseline, "active_ns");
+    if (like_steps && result_number(baseline, "best_step_ns") > 0 &&
+        result_number(current, "best_step_ns") > 0) {
+        // Nor is a slower best step any loss if the usual one has become much faster.
+        bool steadier =
+            result_number(current, "step_ns") < 0.85 * result_number(baseline, "step_ns");
+        add_best_step(baseline, steadier, before);
+        add_best_step(current, steadier, after);
+    }
     add_gpu_work(baseline, pays, before);
     add_gpu_work(current, pays, after);
 }

@@ -4,6 +4,7 @@
 #include "compare/figures.h"
 
 #define FIGURE_STEP "step"
+#define FIGURE_BEST_STEP "best step"
 #define FIGURE_RUN "run"
 #define FIGURE_GPU_WORK "GPU work"
 

@@ -3,6 +3,7 @@
 #include "base/string_builder.h"
 #include "base/text.h"
 #include "report/headline.h"
+#include "report/run/best_step.h"
 #include "table/summary.h"
 
 #include <libiberty/hashtab.h>
@@ -38,6 +39,13 @@ void opening_context(const struct run *run, struct result *result) {
     result_set(result, "steady_ns", json_integer(steady_ns(steps)));
     result_set(result, "steady_idle_ns", json_integer(run->parts.idle_ns));
     describe_middle_step(run, result);
+
+    struct best_step best = best_step_of(run);
+    if (!best.step_ns)
+        return;
+    result_set(result, "best_step_ns", json_integer(best.step_ns));
+    result_set(result, "best_step_idle_ns", json_integer(best.idle_ns));
+    result_set(result, "best_step_margin_ns", json_integer(best.margin_ns));
 }
 
 static void add_start_up(const struct run *run, struct string_builder *line) {

@@ -42,9 +42,13 @@ static void select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank) {
     }
 }
 
+int64_t value_of_rank(int64_t *values, size_t count, size_t rank) {
+    select_rank(values, (ptrdiff_t)count, (ptrdiff_t)rank);
+    return values[rank];
+}
+
 static double median_of(int64_t *values, size_t count) {
-    select_rank(values, (ptrdiff_t)count, (ptrdiff_t)count / 2);
-    int64_t upper = values[count / 2];
+    int64_t upper = value_of_rank(values, count, count / 2);
     if (count % 2)
         return (double)upper;
 

@@ -12,6 +12,9 @@ struct totals {
 // Reorders the values. With none, all is 0.
 struct totals totals_of(int64_t *values, size_t count);
 
+// The value that has `rank` others before it in order. It reorders them too.
+int64_t value_of_rank(int64_t *values, size_t count, size_t rank);
+
 // `part` / `whole` to one decimal; unknown if `whole` is 0.
 struct cell tenths_cell(__int128 part, int64_t whole);
 // The same in percent.

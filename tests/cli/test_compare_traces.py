@@ -47,6 +47,38 @@ def test_the_gate_judges_the_step_and_the_gpus_work(gpulap, new, code, slower):
     assert {name for name in ("step", "GPU work") if changes[name]["verdict"] == "slower"} == slower
 
 
+@pytest.mark.parametrize(
+    "noisy_base, extra_us, code", [(False, 0, 0), (True, 0, 0), (False, 200, 1), (True, 200, 1)]
+)
+def test_a_noisy_host_neither_fails_the_gate_nor_hides_a_change(gpulap, noisy_base, extra_us, code):
+    def training(gpu, noisy, extra_us):
+        for _ in range(30):
+            gpu.host(extra_us)
+            for layer in range(4):
+                gpu.host(60 + 110 * (noisy and gpu.random.random() < 0.7))
+                gpu.launch(f"layer{layer}", 900)
+                gpu.sync()
+
+    runs = [(noisy_base, 0), (not noisy_base, extra_us)]
+    paths = [
+        save(gpulap.folder / f"{i}", *simulate(training, seed=i, noisy=noisy, extra_us=extra))
+        for i, (noisy, extra) in enumerate(runs)
+    ]
+    done = gpulap("compare", *paths, "--fail-slower=2%", code=code)
+    assert ("slower" in done.stdout.partition("All the GPU")[0]) == bool(code)
+
+
+def test_a_stall_in_some_steps_fails_the_gate(gpulap):
+    def training(gpu, stall_us):
+        for step in range(200):
+            gpu.host(stall_us * (step % 4 == 3))
+            gpu.launch("main", 2000)
+            gpu.sync()
+
+    paths = [save(gpulap.folder / f"{us}", *simulate(training, stall_us=us)) for us in (0, 2000)]
+    gpulap("compare", *paths, "--fail-slower=2%", code=1)
+
+
 def test_the_causes_are_named(gpulap):
     _, causes = compare(gpulap, {}, {"work": 4000, "host": 800}, 1)
     found = {(row["kind"], row["name"]): row["change_ns"] for row in causes}

@@ -176,6 +176,43 @@ def test_samples_tell_a_wait_without_a_call_from_the_host_code_after_it(gpulap):
     assert found["no-tensor-cores"]["saving_share"] > 0.6
 
 
+def test_a_graph_also_saves_the_sending_of_scalars(gpulap):
+    def program(gpu):
+        for _ in range(STEPS):
+            for i in range(30):
+                gpu.host(20)
+                gpu.copy(UP, 4)
+                gpu.launch(f"op{i}", 2)
+
+    assert findings(gpulap, program, {})[0]["saving_share"] > 0.7
+
+
+@pytest.mark.parametrize("where, expected", [("train.py", ["gpu-idle"]), ("torch/optim.py", [])])
+def test_a_frameworks_short_pauses_are_not_the_users(gpulap, where, expected):
+    def program(gpu):
+        for _ in range(STEPS):
+            gpu.sampled_host(700, line=5)
+            gpu.launch("update", 300)
+
+    assert [row["rule"] for row in findings(gpulap, program, {}, file=where)] == expected
+
+
+def test_an_autotuner_that_loads_each_candidate_is_start_up(gpulap):
+    def program(gpu):
+        for _ in range(10):
+            gpu.call("cuModuleLoadData")
+            for i in range(20):
+                gpu.launch(f"check{i}", 500)
+            gpu.sync()
+        for _ in range(STEPS):
+            gpu.launch("ampere_sgemm_128x64_nn", 6000)
+            gpu.launch("update", 50)
+            gpu.sync()
+
+    result = gpulap.result("report", save(gpulap.folder / "run", *simulate(program)))
+    assert result["context"]["steps"] == STEPS and rules(result["tables"]) == {"no-tensor-cores"}
+
+
 def test_start_up_is_not_judged(gpulap):
     def program(gpu):
         for _ in range(100):

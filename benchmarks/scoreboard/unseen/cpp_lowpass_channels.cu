@@ -47,14 +47,16 @@ int main(int argc, char **argv) {
         cudaMalloc(&out[s], bytes);
     }
 
-    take_turns([&] {
+    auto step = [&] {
         for (int c = 0; c < CHANNELS; c++) {
             const int s = c % lanes;
+            const cudaStream_t on = streams[s];
             float *from = recorded + c * SAMPLES, *to = filtered + c * SAMPLES;
-            cudaMemcpyAsync(in[s], from, bytes, cudaMemcpyHostToDevice, streams[s]); // PLANTED copy-bound
-            lowpass<<<SAMPLES / BLOCK, BLOCK, 0, streams[s]>>>(in[s], out[s]);
-            cudaMemcpyAsync(to, out[s], bytes, cudaMemcpyDeviceToHost, streams[s]); // PLANTED copy-bound
+            cudaMemcpyAsync(in[s], from, bytes, cudaMemcpyHostToDevice, on); // PLANTED copy-bound
+            lowpass<<<SAMPLES / BLOCK, BLOCK, 0, on>>>(in[s], out[s]);
+            cudaMemcpyAsync(to, out[s], bytes, cudaMemcpyDeviceToHost, on); // PLANTED copy-bound
         }
         cudaDeviceSynchronize();
-    }, 20);
+    };
+    take_turns(step, 20);
 }

@@ -51,9 +51,10 @@ int main(int argc, char **argv) {
 
     const int blocks = fixed ? 4096 : 32;
     int slice = 0;
-    take_turns([&] {
+    auto step = [&] {
         const float z = (slice++ % 64) / 64.0f;
-        potential<<<blocks, 512>>>(d_charges, z, d_map); // PLANTED small-grid
+        potential<<<blocks, 512>>>(d_charges, z, d_map);       // PLANTED small-grid
         cudaMemcpy(map, d_map, bytes, cudaMemcpyDeviceToHost); // PLANTED pageable-copy
-    }, 24);
+    };
+    take_turns(step, 24);
 }

@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
         cudaMalloc(&soft, BYTES);
     }
 
-    take_turns([&] {
+    auto step = [&] {
         cudaMemsetAsync(picture, 0, BYTES);
         for (int p = 0; p < PHOTOS; p++) {
             if (!fixed) {
@@ -55,5 +55,6 @@ int main(int argc, char **argv) {
                 cudaFree(soft);   // PLANTED alloc-in-loop
             }
         }
-    }, 30);
+    };
+    take_turns(step, 30);
 }

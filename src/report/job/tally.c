@@ -9,7 +9,7 @@ static int64_t value_at(const struct tally *tally, size_t index) {
 
 // The value with `rank` others before it. Each round counts the values in 256 equal parts of the
 // range, and goes on with the part that holds the rank. So nothing is copied or moved.
-static int64_t value_of_rank(const struct tally *tally, const struct totals *totals, int64_t rank) {
+static int64_t find_rank(const struct tally *tally, const struct totals *totals, int64_t rank) {
     enum { PARTS = 256 };
     int64_t low = totals->min;
     for (uint64_t width = (uint64_t)(totals->max - low); width;) {
@@ -50,8 +50,8 @@ struct totals tally_totals(const struct tally *tally) {
     totals.mean = (double)mean;
     totals.deviation = (double)sqrtl(squares / MAX(count - 1, 1));
 
-    totals.median = ((double)value_of_rank(tally, &totals, (totals.count - 1) / 2) +
-                     (double)value_of_rank(tally, &totals, totals.count / 2)) /
+    totals.median = ((double)find_rank(tally, &totals, (totals.count - 1) / 2) +
+                     (double)find_rank(tally, &totals, totals.count / 2)) /
                     2;
     return totals;
 }

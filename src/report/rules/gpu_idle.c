@@ -15,6 +15,7 @@ struct stalls {
     const struct edge *longest;
     const struct span *next, *range; // the work after that one, and the range over it or NULL
     struct sampled_lines lines;
+    int64_t own_ns; // that samples show outside a framework
 };
 
 // The first work that the thread launches from this call on. NULL if none comes soon, or if code
@@ -81,6 +82,18 @@ static const struct span *range_over(const struct run *run, const struct edge *e
     return found;
 }
 
+static int64_t outside_frameworks_ns(const struct trace *trace, uint32_t thread,
+                                     struct stretch stall) {
+    int64_t sum_ns = 0;
+    FOR_EACH_IN (sample, trace->samples, stall) {
+        const char *file = trace_string(trace, span_frame(trace, sample)->file);
+        if (site_of(trace, sample)->thread == thread && !starts_with(file, "torch/") &&
+            !starts_with(file, "jax/"))
+            sum_ns += duration_ns(sample);
+    }
+    return sum_ns;
+}
+
 static void add_stall(const struct run *run, const struct edge *edge, int64_t stall_ns,
                       struct stalls **places) {
     const int64_t left_ns = 50 * MICROSECOND_NS; // for taking a result that is ready
@@ -102,8 +115,9 @@ static void add_stall(const struct run *run, const struct edge *edge, int64_t st
     struct stalls *stalls = hmgetp(*places, key);
     stalls->count++;
     stalls->total_ns += stall_ns;
-    sampled_lines_add(&stalls->lines, trace, site_of(trace, edge->span)->thread, stall.from_ns,
-                      stall.to_ns);
+    uint32_t thread = site_of(trace, edge->span)->thread;
+    stalls->own_ns += outside_frameworks_ns(trace, thread, stall);
+    sampled_lines_add(&stalls->lines, trace, thread, stall.from_ns, stall.to_ns);
     shorten(&stalls->edits, run, edge, edge->lag_ns - stall_ns + left_ns);
     if (!stalls->longest || stall_ns > edge_ns_in_steps(run, stalls->longest)) {
         stalls->longest = edge;
@@ -206,6 +220,13 @@ static bool is_habit(const struct run *run, const struct stalls *stalls) {
            stalls->total_ns >= 2 * MILLISECOND_NS;
 }
 
+// A framework takes up to a millisecond to start a backward pass or to fetch a batch that is ready,
+// which no user can change. Only samples tell that from the user's own code.
+static bool is_frameworks_own(const struct run *run, const struct stalls *stalls) {
+    return arrlen(run->trace->samples) && stalls->total_ns < stalls->count * MILLISECOND_NS &&
+           stalls->own_ns < stalls->total_ns / 4;
+}
+
 static int compare_totals(const void *a, const void *b) {
     return COMPARE(((const struct stalls *)b)->total_ns, ((const struct stalls *)a)->total_ns);
 }
@@ -233,7 +254,8 @@ void gpu_idle_rule(const struct run *run, struct advice **list) {
     if (places)
         qsort(places, hmlenu(places), sizeof *places, compare_totals);
     for (ptrdiff_t i = 0, reported = 0; i < hmlen(places); i++) {
-        if (is_habit(run, &places[i]) && reported++ < MAX_PLACES)
+        if (is_habit(run, &places[i]) && !is_frameworks_own(run, &places[i]) &&
+            reported++ < MAX_PLACES)
             report(run, &places[i], list);
         else
             arrfree(places[i].edits);

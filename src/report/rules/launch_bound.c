@@ -15,17 +15,24 @@ struct bursts {
     const struct span *first; // of the calls that `replaceable` tells of
     size_t count;
     bool *replaceable;
+    bool *computes; // for each thread: it launches kernels, and so is no helper that copies
 };
+
+// JAX sends each scalar of an expression by itself, which jit makes a constant.
+static bool moves_data(const struct site *work) {
+    enum { MAX_SCALAR_BYTES = 16 };
+    return site_is_download(work) || (site_is_upload(work) && work->bytes > MAX_SCALAR_BYTES);
+}
 
 static bool ends_burst(const struct run *run, const struct span *call) {
     const struct span *work = work_of(run->trace, call);
     return call_is(run->trace, call, CALL_SYNCHRONISES | CALL_ALLOCATES | CALL_FREES) ||
-           duration_ns(call) >= MAX_PAUSE_NS ||
-           (work && site_is_host_copy(site_of(run->trace, work)));
+           duration_ns(call) >= MAX_PAUSE_NS || (work && moves_data(site_of(run->trace, work)));
 }
 
 static void bursts_clear(struct bursts *bursts) {
     free(bursts->replaceable);
+    free(bursts->computes);
 }
 
 static struct bursts bursts_of(const struct run *run) {
@@ -36,6 +43,7 @@ static struct bursts bursts_of(const struct run *run) {
     struct bursts bursts = {.count = first_span_from(trace->calls, calls.to_ns) - first};
     bursts.first = bursts.count ? &trace->calls[first] : NULL;
     bursts.replaceable = XCNEWVEC(bool, bursts.count);
+    bursts.computes = XCNEWVEC(bool, arrlenu(trace->threads));
 
     AUTO_FREE int64_t *launches = XCNEWVEC(int64_t, arrlenu(trace->threads));
     AUTO_FREE int64_t *last_ns = XCNEWVEC(int64_t, arrlenu(trace->threads));
@@ -49,6 +57,8 @@ static struct bursts bursts_of(const struct run *run) {
         bursts.replaceable[i] = launches[thread] >= KEPT_LAUNCHES;
         launches[thread] += !ends && work_of(trace, call);
         last_ns[thread] = call->end_ns;
+        bursts.computes[thread] |=
+            work_of(trace, call) && site_of(trace, work_of(trace, call))->kind == SITE_KERNEL;
     }
     return bursts;
 }
@@ -112,7 +122,9 @@ static struct lag_edit *as_graphs(const struct run *run, const struct bursts *bu
     FOR_EACH (edge, run->graph.edges) {
         if (!is_replaceable(run, bursts, edge->span))
             continue;
-        if (edge->kind == EDGE_STREAM)
+        if (edge->kind == EDGE_WAIT && !bursts->computes[site_of(run->trace, edge->span)->thread])
+            shorten(&edits, run, edge, EDGE_CUT);
+        else if (edge->kind == EDGE_STREAM)
             shorten(&edits, run, edge, GAP_IN_GRAPH_NS);
         else if (edge->kind == EDGE_CALL || edge->kind == EDGE_LAUNCH ||
                  (edge->kind == EDGE_HOST && edge->lag_ns < MAX_PAUSE_NS))
@@ -142,7 +154,7 @@ void launch_bound_rule(const struct run *run, struct advice **list) {
     advise(list, advice, trace_string(run->trace, starved.commonest),
            "%s kernels ran for %s each, and before each the GPU waited %s for the host to launch "
            "it. Replay them as a CUDA graph, or fuse them; in PyTorch, "
-           "torch.compile(mode=\"reduce-overhead\") does both.",
+           "torch.compile(mode=\"reduce-overhead\") does both, and so does jax.jit.",
            format_count(scaled_up(run, starved.count)).text,
            format_ns((double)starved.run_ns / (double)starved.count).text,
            format_ns((double)starved.gap_ns / (double)starved.count).text);

@@ -37,13 +37,18 @@ void pageable_copy_rule(const struct run *run, struct advice **list) {
     double rate = pinned_rate(run, sums.longest);
     struct advice advice = {.rule = "pageable-copy",
                             .cost_ns = cost_ns,
-                            .edits = copies_at_rate(run, is_large_and_pageable, rate)};
+                            .edits = copies_at_rate(run, is_large_and_pageable, rate),
+                            .in_start_up =
+                                steps_are_loop(&run->steps) && is_one_off(run, sums.longest)};
     advise(list, advice, label_of(run->trace, sums.longest),
            "%s cop%s moved %s of pageable host memory at %s, in %.1f%% of the GPU's time. Pinned "
            "memory should reach about %s, and lets copies overlap kernels: allocate with "
-           "cudaMallocHost, or pin_memory in PyTorch.",
+           "cudaMallocHost, or pin_memory in PyTorch.%s",
            format_count(sums.count).text, sums.count == 1 ? "y" : "ies",
            format_bytes(sums.bytes).text,
            format_rate(sums.bytes * 1e9 / (double)cost_ns, "B/s").text, sums.percent,
-           format_rate(rate * 1e9, "B/s").text);
+           format_rate(rate * 1e9, "B/s").text,
+           is_one_off(run, sums.longest)
+               ? " Pinning takes time too, so it pays most if the buffers are used again."
+               : "");
 }

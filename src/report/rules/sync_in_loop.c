@@ -15,7 +15,7 @@ static const struct {
     [READ_BACK] =
         {"reads a small result back and waits for it",
          "In Python, .item(), float(), .cpu(), or printing or testing an array does that. Keep "
-         "the values on the GPU, and read them back together."},
+         "the values on the GPU, and read them back together and seldom."},
     [UPLOAD] = {"sends a little data to the GPU and waits for it",
                 "Make the data on the GPU, send it once before the loop, or copy it from pinned "
                 "memory without waiting (in PyTorch, non_blocking=True)."},
@@ -193,7 +193,8 @@ static void limit_single_stop(const struct run *run, enum stop_kind kind, int64_
         advice->max_saving_ns = MAX(steps * run->steps.median_ns - busy_ns, 1);
 }
 
-// Several stops in a step can become one.
+// Several stops in a step can become one. But nobody needs results a thousand times a second, so
+// from shorter steps they all go.
 static void report(const struct run *run, const struct stops *stops, enum stop_kind kind,
                    struct advice **list) {
     int64_t count = 0, steps = 0;
@@ -214,7 +215,7 @@ static void report(const struct run *run, const struct stops *stops, enum stop_k
         advice.place = sampled_place(run->trace, stops, kind);
     if (!several)
         limit_single_stop(run, kind, scaled_up(run, count), &advice);
-    remove_stops(run, stops, kind, several, &advice);
+    remove_stops(run, stops, kind, several && run->steps.median_ns >= MILLISECOND_NS, &advice);
 
     int64_t each = (count + steps / 2) / steps;
     AUTO_FREE char *often =

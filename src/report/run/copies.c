@@ -27,6 +27,10 @@ struct copy_sums copies_sum(const struct run *run, copy_test *picks) {
     return sums;
 }
 
+bool is_one_off(const struct run *run, const struct span *copy) {
+    return !steps_are_loop(&run->steps) || !is_in_steps(run, copy);
+}
+
 // The driver spends time on a pageable copy before and after the GPU does, and that goes too. An
 // asynchronous call then no longer waits for its copy.
 struct lag_edit *copies_at_rate(const struct run *run, copy_test *picks, double bytes_per_ns) {
@@ -41,6 +45,8 @@ struct lag_edit *copies_at_rate(const struct run *run, copy_test *picks, double 
             continue;
 
         double copy_ns = (double)site_of(trace, copy)->bytes / bytes_per_ns;
+        if (site_is_pageable(site_of(trace, copy)) && is_one_off(run, copy))
+            copy_ns = (copy_ns + (double)duration_ns(copy)) / 2;
         if (edge->kind == EDGE_WORK && copy_ns < (double)edge->lag_ns)
             shorten(&edits, run, edge, (int64_t)copy_ns);
         else if (edge->kind == EDGE_WAIT && !call_is(trace, edge->span, CALL_WAITS_FOR_COPY))

@@ -18,3 +18,7 @@ struct copy_sums copies_sum(const struct run *run, copy_test *picks);
 
 // The edits that make those copies run at this rate, which may be infinite.
 struct lag_edit *copies_at_rate(const struct run *run, copy_test *picks, double bytes_per_ns);
+
+// Whether its buffer seems to serve for this copy alone. Pinning it then costs about half of what
+// the copy gains, which copies_at_rate() allows for.
+bool is_one_off(const struct run *run, const struct span *copy);

@@ -5,9 +5,10 @@
 #include <stdint.h>
 
 struct launch {
-    uint32_t name : 30;
+    uint32_t name : 29;
     bool is_kernel : 1;
     bool meets_host : 1; // the host did more before it than launch: it waited, say, or sent data
+    bool loads_code : 1; // the host loaded a module before it
     float gpu_ns;
 };
 

@@ -127,22 +127,37 @@ static bool meets_host(const struct trace *trace, const struct span *work,
            site_of(trace, call)->thread != site_of(trace, previous_call)->thread;
 }
 
+// An stb_ds array of the times at which a process loaded code.
+static int64_t *load_times(const struct trace *trace, uint32_t process) {
+    int64_t *times_ns = NULL;
+    FOR_EACH (call, trace->calls)
+        if (call_is(trace, call, CALL_LOADS_CODE) && site_of(trace, call)->process == process)
+            arrput(times_ns, call->start_ns);
+    return times_ns;
+}
+
 static struct launch *launches_of(const struct trace *trace, const uint32_t *indices) {
     AUTO_FREE bool *after_wait = calls_after_waits(trace);
     struct launch *launches = NULL;
     arrsetcap(launches, arrlenu(indices));
 
+    AUTO_ARRAY int64_t *loads_ns =
+        load_times(trace, site_of(trace, &trace->work[*indices])->process);
+    size_t earlier_loads = 0;
     const struct span *previous_call = NULL;
     FOR_EACH (index, indices) {
         const struct span *work = &trace->work[*index];
+        size_t loads = times_until(loads_ns, arrlenu(loads_ns), launched_ns(trace, work));
         struct launch launch = {
             .name = site_of(trace, work)->label,
             .is_kernel = site_of(trace, work)->kind == SITE_KERNEL,
             .meets_host = meets_host(trace, work, previous_call, after_wait),
+            .loads_code = loads > earlier_loads,
             .gpu_ns = (float)duration_ns(work),
         };
         arrput(launches, launch);
         previous_call = call_of(trace, work);
+        earlier_loads = loads;
     }
     return launches;
 }

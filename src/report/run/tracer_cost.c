@@ -5,7 +5,7 @@
 #include "trace/stacks.h"
 
 enum { MAX_FOR_LAUNCH_NS = 3000, FOR_GRAPH_NODE_NS = 930, MAX_FOR_OPERATORS_NS = 20000 };
-enum { MIN_GRAPH_LAUNCH_NS = 5000 };
+enum { FOR_OTHER_CALL_NS = 500, FOR_WAIT_NS = 1000, MIN_GRAPH_LAUNCH_NS = 5000 };
 
 // Recording a launch is a third of the call. CUPTI also prepares each node of a graph there.
 static int64_t launch_cost_ns(const struct span *call, uint32_t work_count) {
@@ -17,9 +17,12 @@ static int64_t launch_cost_ns(const struct span *call, uint32_t work_count) {
 }
 
 // Between two launches, a framework runs operators that launch nothing, and makes calls that are
-// not recorded. The tracer sees all of those too, which is a fifth of that time.
+// not recorded. The tracer sees all of those too, which is a fifth of that time. A call that
+// launches nothing is cheap to record.
 static int64_t host_cost_ns(const struct trace *trace, const struct edge *edge) {
-    return span_operator(trace, edge->span) ? MIN(edge->lag_ns / 5, MAX_FOR_OPERATORS_NS) : 0;
+    if (span_operator(trace, edge->span))
+        return MIN(edge->lag_ns / 5, MAX_FOR_OPERATORS_NS);
+    return work_of(trace, edge->span) ? 0 : MIN(edge->lag_ns / 2, FOR_OTHER_CALL_NS);
 }
 
 int64_t *untraced_lags(const struct run *run) {
@@ -35,8 +38,10 @@ int64_t *untraced_lags(const struct run *run) {
         int64_t cost_ns = 0;
         if (call && (edge->kind == EDGE_CALL || edge->kind == EDGE_LAUNCH))
             cost_ns = launch_cost_ns(call, work_counts[call - trace->calls]);
-        else if (call && edge->kind == EDGE_HOST)
+        else if (call == edge->span && edge->kind == EDGE_HOST)
             cost_ns = host_cost_ns(trace, edge);
+        else if (edge->kind == EDGE_WAIT)
+            cost_ns = FOR_WAIT_NS;
         lags_ns[edge - run->graph.edges] -= MAX(MIN(cost_ns, edge->lag_ns), 0);
     }
     return lags_ns;
