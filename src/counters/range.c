@@ -7,6 +7,9 @@
 #include <cupti_range_profiler.h>
 #include <math.h>
 
+static const char RANGE_CYCLES[] = "sm__cycles_elapsed.max",
+                  BUSY_CYCLES[] = "sm__cycles_active.max";
+
 // Its index among the metrics to read, to which it is added if it is new.
 static size_t metric_index(struct range_profiler *profiler, const char *name) {
     size_t i = 0;
@@ -21,6 +24,16 @@ int range_plan(struct range_profiler *profiler, const struct catalogue *catalogu
                const struct metric_formula *formulas) {
     profiler->catalogue = catalogue;
     profiler->formulas = formulas;
+
+    // The CUPTI of CUDA 12 makes no range for our launches by itself.
+    const uint32_t cuda_13 = 130000;
+    uint32_t version;
+    TRY_CUPTI(cuptiGetVersion, &version);
+    profiler->marks_range = version < cuda_13;
+    if (profiler->marks_range) {
+        metric_index(profiler, RANGE_CYCLES);
+        metric_index(profiler, BUSY_CYCLES);
+    }
 
     FOR_EACH (formula, formulas) {
         FOR_EACH (term, formula->terms)
@@ -70,10 +83,24 @@ static int configure(struct range_profiler *profiler, unsigned char **data, size
     CUPTI_BLOCK(CUpti_RangeProfiler_SetConfig_Params, config,
                 .pRangeProfilerObject = profiler->object, .configSize = profiler->config_bytes,
                 .pConfig = profiler->config, .counterDataImageSize = *bytes,
-                .pCounterDataImage = *data, .range = CUPTI_AutoRange,
+                .pCounterDataImage = *data,
+                .range = profiler->marks_range ? CUPTI_UserRange : CUPTI_AutoRange,
                 .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
                 .minNestingLevel = 1, .targetNestingLevel = 1);
     TRY_COUNTERS(cuptiRangeProfilerSetConfig, &config);
+    return STATUS_OK;
+}
+
+static int launch_in_range(const struct range_profiler *profiler, const struct range_work *work) {
+    if (!profiler->marks_range)
+        return work->launch(work->argument);
+
+    CUPTI_BLOCK(CUpti_RangeProfiler_PushRange_Params, push,
+                .pRangeProfilerObject = profiler->object, .pRangeName = "launch");
+    CUPTI_BLOCK(CUpti_RangeProfiler_PopRange_Params, pop, .pRangeProfilerObject = profiler->object);
+    TRY_COUNTERS(cuptiRangeProfilerPushRange, &push);
+    TRY(work->launch(work->argument));
+    TRY_COUNTERS(cuptiRangeProfilerPopRange, &pop);
     return STATUS_OK;
 }
 
@@ -85,7 +112,7 @@ static int run_passes(struct range_profiler *profiler, const struct range_work *
     while (!stop.isAllPassSubmitted) {
         TRY(work->restore(work->argument));
         TRY_COUNTERS(cuptiRangeProfilerStart, &start);
-        TRY(work->launch(work->argument));
+        TRY(launch_in_range(profiler, work));
         TRY_COUNTERS(cuptiRangeProfilerStop, &stop);
     }
 
@@ -93,6 +120,28 @@ static int run_passes(struct range_profiler *profiler, const struct range_work *
                 .pRangeProfilerObject = profiler->object);
     TRY_COUNTERS(cuptiRangeProfilerDecodeData, &decode);
     return STATUS_OK;
+}
+
+double range_shorten_metric(const char *name, double value, double share) {
+    AUTO_FREE char *base = copy_until(name, ".");
+    const char *suffix = name + strlen(base);
+    bool is_time = strstr(base, "cycles_elapsed") || strstr(base, "gpu__time");
+    bool is_rate = strstr(suffix, "_elapsed") || strstr(suffix, ".per_second");
+    if (strstr(suffix, ".peak_sustained")) // which is what could be done, and not what was
+        return strstr(suffix, "_elapsed") && !strstr(suffix, ".per_") ? value * share : value;
+    if (is_time == is_rate)
+        return value;
+    return is_time ? value * share : value / share;
+}
+
+// A marked range lasts until the host has seen the kernel end, some 80 µs later. Its metrics become
+// those of a range like CUPTI's own, which is a few thousand cycles longer than the kernel.
+static void leave_out_idle_time(struct range_profiler *profiler, double *metrics) {
+    const double margin_cycles = 4000;
+    double share = (metrics[metric_index(profiler, BUSY_CYCLES)] + margin_cycles) /
+                   metrics[metric_index(profiler, RANGE_CYCLES)];
+    for (size_t i = 0; share < 1 && i < arrlenu(profiler->names); i++)
+        metrics[i] = range_shorten_metric(profiler->names[i], metrics[i], share);
 }
 
 static double evaluate(struct range_profiler *profiler, const struct metric_formula *formula,
@@ -114,12 +163,23 @@ int range_measure(struct range_profiler *profiler, const struct range_work *work
     TRY(configure(profiler, &data, &bytes));
     TRY(run_passes(profiler, work));
 
+    CUPTI_BLOCK(CUpti_RangeProfiler_GetCounterDataInfo_Params, found, .pCounterDataImage = data,
+                .counterDataImageSize = bytes);
+    TRY_COUNTERS(cuptiRangeProfilerGetCounterDataInfo, &found);
+    if (!found.numTotalRanges)
+        return fail(STATUS_NO_GPU,
+                    "%s did not see the launch; set GPULAP_CUPTI to the CUPTI of the driver's own "
+                    "CUDA release",
+                    cupti_path());
+
     AUTO_FREE double *metrics = xcalloc(arrlenu(profiler->names), sizeof *metrics);
     CUPTI_BLOCK(CUpti_Profiler_Host_EvaluateToGpuValues_Params, read,
                 .pHostObject = profiler->catalogue->host, .pCounterDataImage = data,
                 .counterDataImageSize = bytes, .ppMetricNames = profiler->names,
                 .numMetrics = arrlenu(profiler->names), .pMetricValues = metrics);
     TRY_COUNTERS(cuptiProfilerHostEvaluateToGpuValues, &read);
+    if (profiler->marks_range)
+        leave_out_idle_time(profiler, metrics);
 
     FOR_EACH (formula, profiler->formulas)
         *values++ = evaluate(profiler, formula, metrics);

@@ -11,6 +11,7 @@ struct range_profiler {
     unsigned char *config;
     size_t config_bytes;
     struct CUpti_RangeProfiler_Object *object;
+    bool marks_range; // around the launch, where CUPTI does not
 };
 
 // Plans the passes. It does not touch the GPU. A formula without terms has an unknown value.
@@ -26,3 +27,6 @@ struct range_work {
 
 // Gives a value for each formula. The process holds the counters from the first call on.
 int range_measure(struct range_profiler *profiler, const struct range_work *work, double *values);
+
+// What the metric would read if the same work took only that share of the range's time.
+double range_shorten_metric(const char *name, double value, double share);
