@@ -48,6 +48,8 @@ void overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
     bool suits = alike && now_ns() < overhead->good_until_ns;
     // An even count holds as many shifted samples as others.
     series_keep_last(&overhead->empty, suits ? 2 * (max_samples(goal) / 3) : 0);
+    if (!suits)
+        series_keep_last(&overhead->aside, 0);
     overhead->empty.step_ns = setup->sampler->timer.step_ns;
     overhead->taken_over = overhead->empty.count;
     overhead->delayed = 0;
@@ -59,16 +61,30 @@ void overhead_begin(struct overhead *overhead, const struct timing_setup *setup,
     overhead->good_until_ns = 0;
 }
 
-// Something that gpulap cannot see may have changed the overhead, such as a profiler that started.
-static void drop_outdated(struct overhead *overhead) {
-    struct series *empty = &overhead->empty;
-    if (!overhead->taken_over || new_samples(overhead) < MIN_NEW_SAMPLES ||
-        !estimates_apart(series_estimate_range(empty, 0, overhead->taken_over),
-                         series_estimate_range(empty, overhead->taken_over, empty->count)))
-        return;
+// The overhead may have changed. On an H100 it takes one of two values, by how many launches came
+// before. So samples that no longer fit are set aside, and those set aside before are tried.
+static int replace_outdated(struct overhead *overhead) {
+    struct series *empty = &overhead->empty, *aside = &overhead->aside;
+    size_t first_new = overhead->taken_over;
+    if (!first_new || new_samples(overhead) < MIN_NEW_SAMPLES)
+        return STATUS_OK;
+    struct estimate now = series_estimate_range(empty, first_new, empty->count);
+    if (!estimates_apart(series_estimate_range(empty, 0, first_new), now))
+        return STATUS_OK;
 
-    series_keep_last(empty, new_samples(overhead));
-    overhead->taken_over = 0;
+    if (aside->count && estimates_apart(series_estimate(aside), now))
+        series_keep_last(aside, 0);
+    struct series outdated = *empty;
+    *empty = *aside;
+    *aside = outdated;
+    aside->count = first_new;
+
+    empty->step_ns = outdated.step_ns;
+    empty->spent_ns = outdated.spent_ns;
+    overhead->taken_over = empty->count;
+    for (size_t i = first_new; i < outdated.count; i++)
+        TRY(series_add(empty, outdated.samples[i].ns));
+    return STATUS_OK;
 }
 
 static int take_sample(struct overhead *overhead, const struct timing_setup *setup) {
@@ -81,8 +97,7 @@ static int take_sample(struct overhead *overhead, const struct timing_setup *set
     if (wall_ns > DELAYED_NS)
         overhead->delayed++;
     TRY(series_add(&overhead->empty, result.ns));
-    drop_outdated(overhead);
-    return STATUS_OK;
+    return replace_outdated(overhead);
 }
 
 int overhead_sample(struct overhead *overhead, const struct timing_setup *setup,
@@ -133,5 +148,6 @@ bool overhead_saw_contention(const struct overhead *overhead) {
 
 void overhead_clear(struct overhead *overhead) {
     series_clear(&overhead->empty);
+    series_clear(&overhead->aside);
     *overhead = (struct overhead){0};
 }

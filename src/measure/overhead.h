@@ -10,7 +10,8 @@
 // Starts as all zeros, and lasts from one measurement to the next.
 struct overhead {
     struct series empty;
-    double own_ns; // the empty kernel's own duration
+    struct series aside; // earlier samples that did not fit the new ones
+    double own_ns;       // the empty kernel's own duration
 
     size_t taken;      // samples in all
     size_t taken_over; // samples, from earlier measurements

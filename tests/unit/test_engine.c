@@ -95,6 +95,21 @@ TEST(the_next_measurement_takes_over_the_overhead_unless_it_has_changed) {
     engine_close(engine);
 }
 
+TEST(an_overhead_that_comes_back_is_taken_over_again) {
+    struct engine *engine;
+    new_gpu((struct model){.jitter_ns = 10});
+    assert_int_equal(engine_open(&engine), 0);
+    measure_cold(engine);
+
+    gpu.slower_event_ns = 950;
+    int64_t unknown_ns = measure_cold(engine);
+    for (int i = 0; i < 4; i++) {
+        gpu.slower_event_ns = 950 - gpu.slower_event_ns;
+        assert_true(measure_cold(engine) < unknown_ns * 9 / 10);
+    }
+    engine_close(engine);
+}
+
 TEST(hot_cases_find_their_own_data_in_the_cache) {
     struct work pair[] = {{.ns = 1000, .miss_ns = 500}, {.ns = 2000, .miss_ns = 500}};
     assert_int_equal(time_pair(pair, (struct timing_options){.cache = CACHE_HOT}), 0);
@@ -273,6 +288,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overhead_restoring_and_idle_clocks_are_not_in_the_time),
         cmocka_unit_test(the_next_measurement_takes_over_the_overhead_unless_it_has_changed),
+        cmocka_unit_test(an_overhead_that_comes_back_is_taken_over_again),
         cmocka_unit_test(hot_cases_find_their_own_data_in_the_cache),
         cmocka_unit_test(a_refusal_costs_one_case_and_synchronising_costs_the_gate),
         cmocka_unit_test(a_race_drops_clear_losers_only),
