@@ -111,24 +111,8 @@ def judge_operators(ours: list[Any], truth: dict[str, float]) -> list[str]:
     return [f"{worst[0]:.2%} ({worst[1]})", f"{sum(errors.values()) / total:.2%}"]
 
 
-def run_in_turns(commands: dict[str, list[object]]) -> None:
-    """All warm up at once. The peak that each prints goes into a file of its name."""
-    pipe = subprocess.PIPE
-    processes: dict[str, Any] = {
-        name: subprocess.Popen([*map(str, command)], stdin=pipe, stdout=pipe, text=True)
-        for name, command in commands.items()
-    }
-    for process in processes.values():
-        process.stdout.readline()
-
-    for name, process in processes.items():
-        process.stdin.close()
-        Path(name + ".peak").write_text(process.stdout.readline())
-    for process in processes.values():
-        process.wait()
-
-
-def torch(truths: list[str]) -> None:
+def warm_up(truths: list[str]) -> dict[str, Any]:
+    """Starts all processes at once, and waits until they are ready."""
     commands: dict[str, list[object]] = {}
     for model, truth in product(MODELS, truths):
         script = [sys.executable, PROGRAMS / "staged_models.py", model]
@@ -137,9 +121,23 @@ def torch(truths: list[str]) -> None:
             options = ["-f", f"-o{model}-{way}.gpulap", "--log-file=/dev/null"]
             commands[f"{model}-{way}"] = [GPULAP, "trace", *options, *script, way]
 
-    run_in_turns(commands)
-    for truth in truths:
-        judge(truth)
+    pipe = subprocess.PIPE
+    processes: dict[str, Any] = {
+        name: subprocess.Popen([*map(str, command)], stdin=pipe, stdout=pipe, text=True)
+        for name, command in commands.items()
+    }
+    for process in processes.values():
+        process.stdout.readline()
+    return processes
+
+
+def take_turns(processes: dict[str, Any]) -> None:
+    """The peak that each prints goes into a file of its name."""
+    for name, process in processes.items():
+        process.stdin.close()
+        Path(name + ".peak").write_text(process.stdout.readline())
+    for process in processes.values():
+        process.wait()
 
 
 def judge(truth: str) -> None:
@@ -185,10 +183,12 @@ def show_lines(title: str, folder: Path, pattern: str, *words: object) -> None:
 
 if __name__ == "__main__":
     parts = sys.argv[1:] or [*WAYS, "jax"]
-    torch([part for part in parts if part in WAYS])
+    take_turns(warm_up([part for part in parts if part in WAYS]))
     for part in parts:
-        if part == "jax":
+        if part in WAYS:
+            judge(part)
+        elif part == "jax":
             script = PROGRAMS / "jax_steps.py"
             show_lines("JAX", PROGRAMS, "# work", "-ccudaProfilerApi", sys.executable, script)
-        elif part not in WAYS:
+        else:
             show_lines(Path(part).name, Path(part).parent, r"<<<|cudaMem(cpy|set)", part)

@@ -58,7 +58,8 @@ judge, backward, update = map(
 
 
 def step() -> None:
-    torch.compiler.cudagraph_mark_step_begin()
+    if way == "compiled-graph":
+        torch.compiler.cudagraph_mark_step_begin()
     optimizer.zero_grad()
     hidden = first(batch)
     hidden = second(hidden)

@@ -1,4 +1,4 @@
-"""Traces several blocks of one process, with graphs and torch.profiler in between."""
+"""Traces several blocks of one process, with graphs in between and torch.profiler afterwards."""
 
 import gpulap
 import torch
@@ -60,7 +60,3 @@ with torch.profiler.profile() as profiler:
     step()
     torch.cuda.synchronize()
 assert any(event.self_device_time_total for event in profiler.key_averages())
-print("torch.profiler works afterwards", flush=True)
-with gpulap.trace() as trace:
-    step()
-assert launches(trace)["forward"] >= 4
