@@ -267,6 +267,13 @@ static char *tables_to_show(const struct trace *trace) {
     return report_usual_tables(trace, output.format == FORMAT_JSON ? "steps" : "");
 }
 
+static void tell_of_graphs(const struct input *input) {
+    struct gpu_usage usage = input->job.files ? input->job.run.usage : usage_of(&input->trace);
+    AUTO_FREE char *note = graph_note(&usage);
+    if (note)
+        notice("%s", note);
+}
+
 int input_print(struct input *input) {
     if (!input->is_trace) {
         bool whole = output.format == FORMAT_JSON;
@@ -282,11 +289,8 @@ int input_print(struct input *input) {
     request.overview = !picked;
     request.job = input->job.files ? &input->job : NULL;
     TRY(report_answer(&input->trace, &request, &input->result));
-
-    bool has_summary = result_find(&input->result, "summary");
-    AUTO_FREE char *graphs = has_summary ? NULL : graph_note(&input->trace);
-    if (graphs)
-        notice("%s", graphs);
+    if (!result_find(&input->result, "summary"))
+        tell_of_graphs(input);
     return output_print(&input->result, usual, true);
 }
 

@@ -15,6 +15,11 @@ static void add_work(struct gpu_usage *usage, struct gpu_clock *clock, const str
         usage->gpus++;
     idle_before(clock, work);
 
+    if (site->basis == BASIS_WHOLE_GRAPH)
+        work_total_add(&usage->whole_graphs, (struct work_total){1, duration_ns(work)});
+    else if (site->basis == BASIS_ESTIMATED)
+        work_total_add(&usage->estimates, (struct work_total){1, duration_ns(work)});
+
     if (site->kind != SITE_KERNEL) {
         usage->copy_ns += duration_ns(work);
         usage->copies++;

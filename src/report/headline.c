@@ -51,7 +51,7 @@ void headline_context(const struct run *run, struct result *result) {
     result_set(result, "active_ns", json_integer(length_ns(run->active)));
     opening_context(run, result);
     memory_context(trace, result);
-    graph_context(trace, result);
+    graph_context(&run->whole->usage, result);
 }
 
 static double percent(int64_t part, int64_t whole) {
@@ -141,7 +141,7 @@ void headline_build(const struct run *run, struct result *result) {
     else
         summary_add(result, "It never called CUDA.");
 
-    AUTO_FREE char *graphs = graph_note(trace);
+    AUTO_FREE char *graphs = graph_note(&run->whole->usage);
     if (graphs)
         summary_add(result, "%s", graphs);
     memory_headline(trace, result);

@@ -115,15 +115,15 @@ static void replace_launch(struct estimator *estimator, uint32_t index) {
     span_drop(&trace->work[index]);
 }
 
-static bool has_basis(const struct trace *trace, enum work_basis basis) {
+static bool has_whole_graphs(const struct trace *trace) {
     FOR_EACH (site, trace->sites)
-        if (site->basis == basis)
+        if (site->basis == BASIS_WHOLE_GRAPH)
             return true;
     return false;
 }
 
 bool estimate_graph_nodes(struct trace *trace) {
-    if (!has_basis(trace, BASIS_WHOLE_GRAPH))
+    if (!has_whole_graphs(trace))
         return false;
 
     AUTO_FREE uint32_t *twins = XCNEWVEC(uint32_t, arrlenu(trace->sites));
@@ -142,21 +142,4 @@ bool estimate_graph_nodes(struct trace *trace) {
     }
     hmfree(estimator.models);
     return estimator.room < MAX_ESTIMATES;
-}
-
-struct graph_counts graph_counts_of(const struct trace *trace) {
-    struct graph_counts counts = {0};
-    if (!has_basis(trace, BASIS_WHOLE_GRAPH) && !has_basis(trace, BASIS_ESTIMATED))
-        return counts;
-
-    FOR_EACH (work, trace->work) {
-        if (site_of(trace, work)->basis == BASIS_WHOLE_GRAPH) {
-            counts.whole++;
-            counts.whole_ns += duration_ns(work);
-        } else if (site_of(trace, work)->basis == BASIS_ESTIMATED) {
-            counts.estimated++;
-            counts.estimated_ns += duration_ns(work);
-        }
-    }
-    return counts;
 }

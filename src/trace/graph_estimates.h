@@ -8,10 +8,3 @@
 
 // Needs the work in order, and leaves it unordered if it returns true.
 bool estimate_graph_nodes(struct trace *trace);
-
-struct graph_counts {
-    int64_t whole, estimated; // pieces of work with that basis
-    int64_t whole_ns, estimated_ns;
-};
-
-struct graph_counts graph_counts_of(const struct trace *trace);

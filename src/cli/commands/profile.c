@@ -19,7 +19,7 @@ static bool from_start = true;
     X(memory, "cuda-memory-usage", 0, "false", "gpulap does not track memory in use")              \
     X(cpu_faults, "cuda-um-cpu-page-faults", 0, "false", "only migrations are recorded")           \
     X(gpu_faults, "cuda-um-gpu-page-faults", 0, "false", "only migrations are recorded")           \
-    X(graphs, "cuda-graph-trace", 0, "node", "a graph's nodes are always recorded")                \
+    X(graphs, "cuda-graph-trace", 0, "node", "--graphs says how a graph is recorded")              \
     X(forks, "trace-fork-before-exec", 0, "true", "forked children are always followed")           \
     X(shown, "show-output", 'w', "true", "the program always keeps its output")                    \
     X(range_end, "capture-range-end", 0, "stop repeat", "the program always runs on")              \

@@ -38,6 +38,8 @@ static void add_processes(struct job *job, const struct run *run) {
     sum->copy_ns += own.copy_ns;
     sum->kernels += own.kernels;
     sum->copies += own.copies;
+    work_total_add(&sum->whole_graphs, own.whole_graphs);
+    work_total_add(&sum->estimates, own.estimates);
 }
 
 // It keeps only what tells ranks and collectives apart.
