@@ -22,6 +22,7 @@ from gpulap._library import Error, installed
 from gpulap._results import command_error, rows, run_command
 
 _NVTX_VARIABLE = "NVTX_INJECTION64_PATH"
+_CUPTI_HINT = ". If that was torch.profiler, start Python again, since it never lets go"
 
 
 @functools.cache
@@ -108,7 +109,8 @@ class Trace:
             self._settings = (c_char_p * (len(settings) + 1))(*settings)
             problem = _recorder().gpulap_block_prepare(self._settings)
             if problem:
-                raise Error(problem.decode(errors="backslashreplace"))
+                hint = _CUPTI_HINT if b"another profiler" in problem else ""
+                raise Error(problem.decode(errors="backslashreplace") + hint)
 
             undo.callback(self._end_recording)
             _add_earlier_segments()

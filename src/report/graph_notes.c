@@ -7,8 +7,8 @@ char *graph_note(const struct gpu_usage *usage) {
     struct string_builder note = {0};
     if (usage->estimates.count)
         string_add(&note,
-                   "Graphs were sampled, so the times of %s of their kernels and copies (%s) are "
-                   "estimates; all counts are exact.%s",
+                   "The times of %s of the graphs' kernels and copies (%s) are estimates, from "
+                   "other launches; all counts are exact.%s",
                    format_count(usage->estimates.count).text,
                    format_ns((double)usage->estimates.sum_ns).text,
                    usage->whole_graphs.count ? " " : "");

@@ -1,6 +1,7 @@
 #include "trace/finish.h"
 
 #include "trace/graph_estimates.h"
+#include "trace/lost_launches.h"
 #include "trace/operator_ranges.h"
 #include "trace/sort.h"
 
@@ -136,14 +137,20 @@ static void link_work_to_calls(struct trace *trace) {
     }
 }
 
+static void complete_graphs(struct trace *trace) {
+    if (restore_lost_launches(trace))
+        sort_list(trace, LIST_WORK);
+    estimate_graph_nodes(trace);
+    compact_list(trace, LIST_WORK);
+    sort_list(trace, LIST_WORK);
+}
+
 void trace_finish(struct trace *trace) {
     trace_intern(trace, ""); // so that even an empty trace has string 0
     for (enum span_list list = 0; list < LIST_COUNT; list++)
         sort_list(trace, list);
-    if (estimate_graph_nodes(trace)) {
-        compact_list(trace, LIST_WORK);
-        sort_list(trace, LIST_WORK);
-    }
+    if (trace_has_whole_graphs(trace))
+        complete_graphs(trace);
     move_origin(trace);
     remove_inner_calls(trace);
     stacks_from_operator_ranges(trace);

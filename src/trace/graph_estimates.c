@@ -17,6 +17,8 @@ struct model_launch {
         int64_t busy_ns, gaps_ns;
     } * starts;
     int64_t busy_ns, gaps_ns;
+
+    int64_t last_whole_ns; // of a graph that has no such launch
 };
 
 struct estimator {
@@ -30,14 +32,18 @@ static uint64_t key_of(const struct site *site) {
     return (uint64_t)site->process << 32 | site->graph;
 }
 
-static void add_node(struct estimator *estimator, uint32_t index) {
-    const struct span *node = &estimator->trace->work[index];
-    uint64_t key = key_of(site_of(estimator->trace, node));
+// Valid until the next call.
+static struct model_launch *model_for(struct estimator *estimator, const struct span *work) {
+    uint64_t key = key_of(site_of(estimator->trace, work));
     if (hmgeti(estimator->models, key) < 0)
         hmputs(estimator->models, (struct model_launch){.key = key});
+    return hmgetp(estimator->models, key);
+}
 
-    // Launches of one graph never overlap.
-    struct model_launch *model = hmgetp(estimator->models, key);
+// Launches of one graph never overlap.
+static void add_node(struct estimator *estimator, uint32_t index) {
+    const struct span *node = &estimator->trace->work[index];
+    struct model_launch *model = model_for(estimator, node);
     if (model->correlation != node->correlation) {
         model->correlation = node->correlation;
         arrfree(model->nodes);
@@ -101,12 +107,23 @@ static void add_estimates(struct estimator *estimator, const struct model_launch
     }
 }
 
+// Without nodes to go by, a launch whose end is not known lasts as long as the one before.
+static void keep_whole(struct estimator *estimator, struct model_launch *model,
+                       struct span *launch) {
+    if (!duration_ns(launch)) {
+        launch->end_ns += model->last_whole_ns;
+        launch->site = estimated_site(estimator, launch->site);
+    }
+    model->last_whole_ns = duration_ns(launch);
+}
+
 static void replace_launch(struct estimator *estimator, uint32_t index) {
     struct trace *trace = estimator->trace;
-    struct model_launch *model =
-        hmgetp_null(estimator->models, key_of(site_of(trace, &trace->work[index])));
-    if (!model || arrlen(model->nodes) > estimator->room)
+    struct model_launch *model = model_for(estimator, &trace->work[index]);
+    if (!model->nodes || arrlen(model->nodes) > estimator->room) {
+        keep_whole(estimator, model, &trace->work[index]);
         return;
+    }
 
     if (!model->starts)
         place_nodes(trace, model);
@@ -115,17 +132,14 @@ static void replace_launch(struct estimator *estimator, uint32_t index) {
     span_drop(&trace->work[index]);
 }
 
-static bool has_whole_graphs(const struct trace *trace) {
+bool trace_has_whole_graphs(const struct trace *trace) {
     FOR_EACH (site, trace->sites)
         if (site->basis == BASIS_WHOLE_GRAPH)
             return true;
     return false;
 }
 
-bool estimate_graph_nodes(struct trace *trace) {
-    if (!has_whole_graphs(trace))
-        return false;
-
+void estimate_graph_nodes(struct trace *trace) {
     AUTO_FREE uint32_t *twins = XCNEWVEC(uint32_t, arrlenu(trace->sites));
     struct estimator estimator = {.trace = trace, .estimated_sites = twins, .room = MAX_ESTIMATES};
     for (uint32_t i = 0, count = (uint32_t)arrlenu(trace->work); i < count; i++) {
@@ -141,5 +155,4 @@ bool estimate_graph_nodes(struct trace *trace) {
         arrfree(estimator.models[i].starts);
     }
     hmfree(estimator.models);
-    return estimator.room < MAX_ESTIMATES;
 }

@@ -6,5 +6,6 @@
 
 #include "trace/trace.h"
 
-// Needs the work in order, and leaves it unordered if it returns true.
-bool estimate_graph_nodes(struct trace *trace);
+bool trace_has_whole_graphs(const struct trace *trace);
+// Needs the work in order, and leaves it unordered and with dropped spans.
+void estimate_graph_nodes(struct trace *trace);

@@ -280,6 +280,18 @@ def test_graphs_are_recorded_only_inside_the_window(trace, graphs):
     assert counts(trace.gpulap.tables("report", "run.gpulap")) == expected
 
 
+@pytest.mark.parametrize("graphs", ["sampled", "whole"])
+def test_a_launch_whose_record_is_lost_still_counts(trace, graphs):
+    lost = "cupti.fake_launch_graph(7, 0), cupti.fake_change_graph(7)"
+    trace(sys.executable, REPLAYS.replace("cupti.fake_change_graph(7)", lost), "--graphs", graphs)
+    result = trace.gpulap.result("report", "run.gpulap")
+    if graphs == "whole":
+        assert counts(result["tables"]) == {"[CUDA graph 7]": 111, "[CUDA graph 8]": 100}
+        assert result["context"]["estimated_ns"] == 6200
+    else:
+        assert counts(result["tables"]) == {"first": 211, "later": 212}
+
+
 def test_a_graph_with_conditions_is_not_sampled(trace):
     script = REPLAYS.replace("start()", "start(), cupti.fake_make_condition()")
     trace(sys.executable, script, "--graphs", "sampled")

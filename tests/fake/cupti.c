@@ -178,6 +178,11 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetGraphExecId(CUgraphExec graph, uint32_t *id) {
+    *id = (uint32_t)(uintptr_t)graph;
+    return CUPTI_SUCCESS;
+}
+
 void fake_device_launch(const char *name) {
     uint64_t start = now_ns();
     CUpti_ActivityCdpKernel child = {

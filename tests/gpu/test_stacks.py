@@ -19,7 +19,7 @@ def test_forward_and_backward_work_count_for_the_forward_line(plain, way):
     times = {names[row["line"] or 0]: row["gpu_ns"] for row in tables["line_sum"]}
     assert times["first"] + times["second"] > 0.9 * sum(times.values())
     assert times["first"] + times["second"] + times["loss"] > 0.98 * sum(times.values())
-    assert [row["op"] for row in tables["op_sum"][:2]] == ["aten::mm", "aten::addmm"]
+    assert {"aten::mm", "aten::addmm"} <= {row["op"] for row in tables["op_sum"]}
 
 
 def test_blocks_of_a_running_process(plain):

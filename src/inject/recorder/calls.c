@@ -18,7 +18,7 @@ enum cuda_api { RUNTIME_API, DRIVER_API, API_COUNT };
 
 struct timed_call {
     int64_t start_ns, end_ns;
-    uint32_t correlation, stack;
+    uint32_t correlation, stack, graph;
     uint16_t result;
     uint16_t id : 15; // of its callback
     uint16_t api : 1;
@@ -45,6 +45,7 @@ static struct {
 static _Thread_local struct thread_calls {
     struct call_ring *ring;
     struct timed_call open[API_COUNT]; // the calls that it is inside
+    uint32_t graph;                    // that the outer one of them launches
 } this_thread;
 
 static void drain_ring(struct call_ring *ring) {
@@ -60,6 +61,7 @@ static void drain_ring(struct call_ring *ring) {
             .name = *name,
             .thread_id = ring->thread.id,
             .result = call->result,
+            .graph = call->graph,
         };
         if (call->stack)
             writer_attribute(ATTRIBUTE_STACK, call->stack);
@@ -148,6 +150,10 @@ static void add_call(struct thread_calls *thread, const struct timed_call *call)
         flusher_nudge();
 }
 
+void calls_note_graph(uint32_t graph) {
+    this_thread.graph = graph;
+}
+
 void calls_record(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                   const CUpti_CallbackData *call) {
     struct thread_calls *thread = &this_thread;
@@ -160,6 +166,7 @@ void calls_record(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (call->callbackSite == CUPTI_API_ENTER) {
         if (thread->ring)
             sampler_note_call(&thread->ring->thread);
+        thread->graph = 0;
         uint32_t stack = stacks_current(); // which is no part of the call's time
         *open = (struct timed_call){.start_ns = now_ns(),
                                     .correlation = call->correlationId,
@@ -171,6 +178,7 @@ void calls_record(CUpti_CallbackDomain domain, CUpti_CallbackId id,
         const int *code = call->functionReturnValue;
         if (known[api][id].has_code && code)
             open->result = (uint16_t)*code;
+        open->graph = thread->graph;
         add_call(thread, open);
         open->correlation = 0;
     }

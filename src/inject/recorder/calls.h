@@ -10,6 +10,8 @@
 // recorder needs for other ends are left alone.
 void calls_switch(CUpti_SubscriberHandle subscriber, bool on, bool muted_too);
 void calls_record(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call);
+// The call that this thread is about to return from has launched this graph.
+void calls_note_graph(uint32_t graph);
 // Hands every thread's calls to the writer, whose lock the caller holds.
 void calls_collect(void);
 // Has this thread sampled from now on, and not only from its first call.

@@ -9,6 +9,7 @@
 #include "inject/recorder/graph_launches.h"
 
 #include "base/util.h"
+#include "inject/recorder/calls.h"
 #include "inject/recorder/id_cache.h"
 #include "inject/recorder/settings.h"
 #include "inject/recorder/writer.h"
@@ -173,6 +174,14 @@ static void end_instantiation(const CUpti_CallbackData *call) {
                      is_on ? FRESH : NEEDS_OFF);
 }
 
+// CUPTI now and then loses the record of a whole launch, and the call must then vouch for it.
+static void end_launch(const CUpti_CallbackData *call) {
+    uint32_t graph = 0;
+    CUPTI(cuptiGetGraphExecId, ((const cuGraphLaunch_params *)call->functionParams)->hGraph,
+          &graph);
+    calls_note_graph(graph);
+}
+
 void graph_launches_note_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     if (call->callbackSite == CUPTI_API_ENTER) {
         take_turn();
@@ -183,6 +192,9 @@ void graph_launches_note_call(CUpti_CallbackId id, const CUpti_CallbackData *cal
 
     if (roles[id] == ROLE_INSTANTIATE)
         end_instantiation(call);
+    else if (roles[id] == ROLE_LAUNCH &&
+             *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS)
+        end_launch(call);
     if (has_turn && !given_up)
         set_switch(true);
     end_turn();
