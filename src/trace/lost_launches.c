@@ -40,6 +40,10 @@ static void restore(struct trace *trace, struct launched_graph *graph, struct sp
                                             .correlation = (*call)->correlation,
                                             .site = (uint32_t)arrlenu(trace->sites) - 1});
     }
+
+    // Their records came without times, as those of work that never ended do.
+    int64_t *unfinished = &trace->processes[site.process].unfinished;
+    *unfinished -= MIN(*unfinished, arrlen(graph->lost));
     arrfree(graph->lost);
 }
 

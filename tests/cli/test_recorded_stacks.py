@@ -285,6 +285,7 @@ def test_a_launch_whose_record_is_lost_still_counts(trace, graphs):
     lost = "cupti.fake_launch_graph(7, 0), cupti.fake_change_graph(7)"
     trace(sys.executable, REPLAYS.replace("cupti.fake_change_graph(7)", lost), "--graphs", graphs)
     result = trace.gpulap.result("report", "run.gpulap")
+    assert "incomplete-trace" not in rules(result["tables"])
     if graphs == "whole":
         assert counts(result["tables"]) == {"[CUDA graph 7]": 111, "[CUDA graph 8]": 100}
         assert result["context"]["estimated_ns"] == 6200

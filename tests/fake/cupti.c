@@ -90,7 +90,7 @@ static void record_graph(uint32_t graph, int nodes) {
     enum { NODE_NS = 1000, GAP_NS = 100, RECORDING_NS = 900 };
     uint64_t start = now_ns();
     CUpti_ActivityGraphTrace whole = {.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
-                                      .start = start,
+                                      .start = nodes ? start : 0,
                                       .correlationId = correlation,
                                       .graphId = graph};
     CUpti_ActivityKernel9 record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -134,7 +134,7 @@ static void call_back_twice(CUpti_CallbackId id, const void *parameters, uint32_
         can_be_whole[(uint8_t)graph] = enabled[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
     else if (enabled[CUPTI_ACTIVITY_KIND_GRAPH_TRACE] && !can_be_whole[(uint8_t)graph])
         abort();
-    if (nodes)
+    if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch)
         record_graph(graph, nodes);
     pthread_mutex_unlock(&mutex);
 

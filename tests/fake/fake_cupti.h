@@ -20,7 +20,7 @@ void fake_make_node(uint64_t node, uint64_t original);
 void fake_launch_node(const char *name, uint64_t node);
 void fake_instantiate_graph(uint32_t graph); // a number below 256
 // Runs a graph to its end. Node N takes N microseconds, and is named "first" or else "later".
-// With no nodes, the record is lost.
+// With no nodes, its record has no times.
 void fake_launch_graph(uint32_t graph, int nodes);
 void fake_change_graph(uint32_t graph);
 void fake_make_condition(void); // a conditional node
