@@ -1,7 +1,8 @@
 """The scoreboard of `explain`: does it name the fault that was planted in each slow kernel, at the
 right line, and predict what the fix gains? causes/pairs.cuh describes the pairs.
 
-    causes.py [FILE.cu...]         builds and explains those programs, by default all in causes/
+    causes.py [FILE.cu...]         builds and explains those programs, by default those in causes/
+    causes.py causes/unseen/*.cu   the pairs that were written without sight of the rules
     causes.py --saved FOLDER ...   judges the evidence that an earlier run left, without a GPU
 """
 

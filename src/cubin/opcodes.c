@@ -160,6 +160,11 @@ bool opcode_jumps(const unsigned char *code, int architecture, int64_t *distance
     return true;
 }
 
+bool opcode_is_near_call(const unsigned char *code) {
+    enum { CALL = 0x144 };
+    return opcode_of(code) == CALL;
+}
+
 // In words of four bytes. From sm_90 on, its low eight bits lie apart.
 int64_t opcode_distance_bytes(const unsigned char *code, int architecture) {
     int64_t words = (int32_t)field(code, 34, 32);

@@ -75,7 +75,9 @@ struct schedule opcode_schedule(const unsigned char *code);
 
 // Whether it may jump, and then how many bytes from the instruction that follows it.
 bool opcode_jumps(const unsigned char *code, int architecture, int64_t *distance_bytes);
-// The same distance, for an instruction that is known to be a jump or a relative call.
+// Whether it calls a function in its own section.
+bool opcode_is_near_call(const unsigned char *code);
+// That distance, for an instruction that is known to be a jump or a relative call.
 int64_t opcode_distance_bytes(const unsigned char *code, int architecture);
 
 enum access_form opcode_access_form(const unsigned char *code);

@@ -52,8 +52,7 @@ static void add_row(struct table *table, struct annotation *annotation,
             text_cell(explanation->entry->variant),
             text_cell(place->file ? listing_line(&annotation->file, place->line) : NULL),
             real_cell(line->samples / annotation->samples),
-            text_cell(hottest && explanation->evidence.sampled ? stalls_main_reason(hottest)
-                                                               : NULL),
+            text_cell(explanation->evidence.sampled ? line_counts_stall(line) : NULL),
             known_cell(counts[COUNT_LANES] ? counts[COUNT_RUNS] : -1),
             real_cell(counts[COUNT_LANES] ? (double)counts[COUNT_LANES] / (double)counts[COUNT_RUNS]
                                           : NAN),

@@ -8,6 +8,7 @@
 #include "explain/judge.h"
 #include "explain/sampled_runs.h"
 #include "explain/stalls.h"
+#include "explain/subroutines.h"
 #include "explain/verdict.h"
 #include "table/findings.h"
 
@@ -38,6 +39,7 @@ static struct explanation begin_explanation(struct subject *subject, const struc
 
 void explanation_report(struct explanation *explanation, const char **metrics,
                         struct result *result) {
+    subroutines_place(&explanation->evidence);
     stalls_charge(&explanation->evidence);
     struct model storage = {0};
     const struct model *model =

@@ -15,6 +15,14 @@ int64_t line_counts_traffic(const struct line_counts *line, enum memory_space sp
     return line->counts[counts_of[space].actual];
 }
 
+const char *line_counts_stall(const struct line_counts *line) {
+    enum stall most = 0;
+    for (enum stall stall = 0; stall < STALLS; stall++)
+        if (line->charged[stall] > line->charged[most])
+            most = stall;
+    return line->charged[most] ? stall_words(most, line->most_charged[most]->kind) : NULL;
+}
+
 static int compare_lines(const void *a, const void *b) {
     const struct line_counts *left = a, *right = b;
     if (!left->place.file && !right->place.file)
@@ -33,6 +41,11 @@ struct line_counts line_counts_of(const struct instruction *instruction) {
                                .samples = stalls_total(instruction->charged)};
     memcpy(line.counts, instruction->counts, sizeof line.counts);
     line.runs_of_kind[instruction->kind] = (double)line.counts[COUNT_RUNS];
+    line.samples_of_kind[instruction->kind] = line.samples;
+    for (int stall = 0; stall < STALLS; stall++) {
+        line.charged[stall] = instruction->charged[stall];
+        line.most_charged[stall] = instruction;
+    }
     line.divides = line.counts[COUNT_RUNS] && opcode_starts_division(instruction->code);
 
     for (int space = 0; space < MEMORY_SPACES; space++) {
@@ -52,8 +65,15 @@ struct line_counts line_counts_of(const struct instruction *instruction) {
 static void merge(struct line_counts *into, const struct line_counts *from) {
     if (stalls_total(from->hottest->charged) > stalls_total(into->hottest->charged))
         into->hottest = from->hottest;
-    for (int kind = 0; kind < OPCODE_KINDS; kind++)
+    for (int kind = 0; kind < OPCODE_KINDS; kind++) {
         into->runs_of_kind[kind] += from->runs_of_kind[kind];
+        into->samples_of_kind[kind] += from->samples_of_kind[kind];
+    }
+    for (int stall = 0; stall < STALLS; stall++) {
+        into->charged[stall] += from->charged[stall];
+        if (from->most_charged[stall]->charged[stall] > into->most_charged[stall]->charged[stall])
+            into->most_charged[stall] = from->most_charged[stall];
+    }
     into->divides |= from->divides;
     into->samples += from->samples;
     for (int i = 0; i < INSTRUCTION_COUNTS; i++)

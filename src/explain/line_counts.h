@@ -23,7 +23,9 @@ struct line_counts {
     const struct instruction *hottest; // NULL for a line without code
     int64_t counts[INSTRUCTION_COUNTS];
     double samples; // that are charged to it
-    double runs_of_kind[OPCODE_KINDS];
+    double runs_of_kind[OPCODE_KINDS], samples_of_kind[OPCODE_KINDS];
+    double charged[STALLS];
+    const struct instruction *most_charged[STALLS];
     bool divides; // integers, by a value that the compiler did not know
     struct excess_traffic excess[MEMORY_SPACES];
 };
@@ -37,6 +39,9 @@ struct line_counts *line_counts_list(const struct evidence *evidence);
 // The one in that list which the instruction counts for.
 const struct line_counts *line_counts_find(const struct line_counts *lines,
                                            const struct instruction *instruction);
+
+// What most of its samples wait for, in plain words; NULL if it has none.
+const char *line_counts_stall(const struct line_counts *line);
 
 // All of the line's wavefronts or sectors.
 int64_t line_counts_traffic(const struct line_counts *line, enum memory_space space);

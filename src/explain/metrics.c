@@ -68,15 +68,3 @@ int metrics_resolve(const struct catalogue *catalogue, const char **named, unsig
         TRY(catalogue_resolve(catalogue, *name, arraddnptr(*formulas, 1)));
     return STATUS_OK;
 }
-
-bool metrics_patch_code(const struct metric_formula *formulas) {
-    static const char mark[] = "__sass_";
-    FOR_EACH (formula, formulas) {
-        FOR_EACH (term, formula->terms)
-            if (strstr(*term, mark))
-                return true;
-        if (formula->divisor && strstr(formula->divisor, mark))
-            return true;
-    }
-    return false;
-}

@@ -53,6 +53,3 @@ const char *usual_metric_name(enum usual_metric metric);
 // unless `kinds`, which has a bit for each opcode_kind in the kernels, calls for them.
 int metrics_resolve(const struct catalogue *catalogue, const char **named, unsigned kinds,
                     struct metric_formula **formulas);
-
-// Whether CUPTI reads any of them by patching the kernel's code.
-bool metrics_patch_code(const struct metric_formula *formulas);

@@ -287,7 +287,7 @@ void model_charge_queues(const struct model *model, struct instruction *instruct
         [RESOURCE_ISSUE... RESOURCE_DOUBLE] = 1 << STALL_PIPE,
         [RESOURCE_SPECIAL] = 1 << STALL_ON_CHIP_QUEUE,
         [RESOURCE_TENSOR] = 1 << STALL_PIPE,
-        [RESOURCE_L1] = 1 << STALL_ON_CHIP_QUEUE | 1 << STALL_MEMORY_QUEUE,
+        [RESOURCE_L1] = 1 << STALL_ON_CHIP_QUEUE | MEMORY,
         [RESOURCE_CONSTANT] = 1 << STALL_ON_CHIP_QUEUE | 1 << STALL_ON_CHIP,
         [RESOURCE_TEXTURE] = 1 << STALL_TEXTURE_QUEUE,
         [RESOURCE_L2_WRITES] = MEMORY,

@@ -106,8 +106,6 @@ static bool may_go_on_to(const struct replays_job *job, const struct explanation
         return false;
     if (next == job->first || next->entry->problem == next[-1].entry->problem)
         return true;
-    if (job->steps->cannot_unload && job->steps->cannot_unload())
-        return false;
     return !next->entry->needs_own_worker && !next[-1].entry->needs_own_worker;
 }
 
@@ -120,7 +118,8 @@ static int measure_in_worker(void *argument, FILE *reply) {
     TRY_CU(cuCtxGetDevice, &device);
     // These stand if the counters cannot be read.
     job->shared->peaks = peaks_of(device, nominal_clock_rates(device));
-    // CUPTI remembers code that was unloaded. It then puts samples down to the wrong kernel.
+    // CUPTI remembers code that was unloaded. It then puts samples down to the wrong kernel, or
+    // crashes in a launch if a metric has had it patch that code.
     launch_keep_modules();
     TRY(job->steps->prepare(job->gathering));
 
@@ -129,6 +128,8 @@ static int measure_in_worker(void *argument, FILE *reply) {
 
     struct replay replay = {.gathering = job->gathering};
     for (const struct explanation *next = job->first; may_go_on_to(job, next); next++) {
+        worker_progress("%s: %td of %td kernels", job->steps->progress,
+                        next - job->gathering->explanations, arrlen(job->gathering->explanations));
         TRY(load_memory(&replay, next));
         if (!replay.engine)
             TRY(begin_measuring(job, &replay));
@@ -154,7 +155,9 @@ static void start_worker(struct replays_state *state) {
         return;
 
     state->job.shared->peaks_are_measured = false;
-    state->worker = (struct worker){.job = measure_in_worker, .argument = &state->job};
+    state->worker = (struct worker){.job = measure_in_worker,
+                                    .argument = &state->job,
+                                    .show_progress = state->job.gathering->options->show_progress};
     state->status = worker_start(&state->worker);
 }
 
@@ -177,9 +180,6 @@ static struct explanation *keep_replies(const struct replays_job *job,
 static void finish_worker(struct replays_state *state) {
     struct replays_job *job = &state->job;
     const struct gathering *gathering = job->gathering;
-    gathering->options->show_progress("%s: %td of %td kernels", job->steps->progress,
-                                      job->first - gathering->explanations,
-                                      arrlen(gathering->explanations));
     if (!state->status)
         state->status = worker_wait(&state->worker);
 

@@ -29,7 +29,6 @@ struct replay_steps {
     int (*prepare)(const struct gathering *gathering);
     int (*take_gpu)(const struct gathering *gathering);
     int (*measure)(struct replay *replay, FILE *reply);
-    bool (*cannot_unload)(void); // optional: whether no other problem may follow in this worker
 
     // In the parent, with what `measure` wrote.
     void (*keep)(struct evidence *evidence, const char *reply, size_t bytes);

@@ -201,7 +201,7 @@ static const char *unit_words(enum opcode_kind kind) {
     return words[kind];
 }
 
-const char *stalls_main_reason(const struct instruction *instruction) {
+const char *stall_words(enum stall stall, enum opcode_kind kind) {
     static const struct {
         const char *words;
         bool names_unit; // where that has a name
@@ -226,12 +226,6 @@ const char *stalls_main_reason(const struct instruction *instruction) {
         [STALL_OTHER] = {"other"},
     };
 
-    int most = 0;
-    for (int stall = 0; stall < STALLS; stall++)
-        if (instruction->charged[stall] > instruction->charged[most])
-            most = stall;
-    if (!instruction->charged[most])
-        return NULL;
-    const char *unit = reasons[most].names_unit ? unit_words(instruction->kind) : NULL;
-    return unit ? unit : reasons[most].words;
+    const char *unit = reasons[stall].names_unit ? unit_words(kind) : NULL;
+    return unit ? unit : reasons[stall].words;
 }

@@ -13,5 +13,5 @@ double stalls_total(const double samples[STALLS]);
 double stalls_in_kernel(const struct evidence *evidence);
 double stalls_share(const struct evidence *evidence, enum stall stall);
 
-// What most of the instruction's samples wait for, in plain words; NULL if it has none.
-const char *stalls_main_reason(const struct instruction *instruction);
+// What a warp waits for, in plain words, if the stall is charged to an instruction of that kind.
+const char *stall_words(enum stall stall, enum opcode_kind kind);

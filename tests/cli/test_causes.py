@@ -21,6 +21,7 @@ PLANTED = {
     "total": ("atomics", 256),
     "block_sum": ("atomics", 335),
     "literals": ("double-precision", 161),
+    "pressure": ("double-precision", 110),  # which calls a subroutine of the compiler's
     "trips": ("divergence", 43),
     "eight_threads": ("small-blocks", 93),
     "one_warp": ("small-blocks", 136),

@@ -1,6 +1,7 @@
 // A cubin's line information and machine code, which may come from any program.
 #include "base/containers.h"
 #include "explain/stalls.h"
+#include "explain/subroutines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     struct cubin cubin = {.image = (unsigned char *)data, .image_bytes = bytes};
@@ -14,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     }
 
     // No sample may be lost.
+    subroutines_place(&evidence);
     stalls_charge(&evidence);
     if (stalls_in_kernel(&evidence) < (double)(STALLS * arrlen(evidence.instructions)) - 0.5)
         abort();

@@ -146,7 +146,7 @@ TEST(a_stall_is_charged_to_the_load_of_the_round_before) {
     stalls_charge(&evidence);
     assert_true(stalls_in_kernel(&evidence) == 100);
     assert_true(all[2].charged[STALL_MEMORY] == 70 && all[3].charged[STALL_BARRIER] == 30);
-    assert_string_equal(stalls_main_reason(&all[2]), "global load");
+    assert_string_equal(stall_words(STALL_MEMORY, all[2].kind), "global load");
     evidence_clear(&evidence);
 }
 

@@ -23,10 +23,10 @@ void fix_replace(struct trial_fix *fix, const struct instruction *instruction, s
 
     // A line of many cheap instructions may cost more than one with a single costly one.
     const struct line_counts *line = inquiry_line(fix->inquiry, instruction);
-    double cost = line->samples ? line->samples + stalls_total(instruction->charged) / line->samples
-                                : relief_ns(&before, &fix->scenario);
-    if (!line->samples && fix->inquiry->model->samples)
-        cost = 0;
+    double cost = relief_ns(&before, &fix->scenario), samples = fix->inquiry->model->samples;
+    if (samples)
+        cost =
+            line->samples_of_kind[instruction->kind] + stalls_total(instruction->charged) / samples;
     if (!fix->at || cost > fix->at_cost) {
         fix->at = instruction;
         fix->at_cost = cost;

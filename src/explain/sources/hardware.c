@@ -41,11 +41,6 @@ static int measure(struct replay *replay, FILE *reply) {
     return STATUS_OK;
 }
 
-// CUPTI keeps the code that it has patched, and crashes in a later launch if that was unloaded.
-static bool cannot_unload(void) {
-    return metrics_patch_code(profiler.formulas);
-}
-
 static void keep(struct evidence *evidence, const char *reply, size_t bytes) {
     memcpy(arraddnptr(evidence->values, bytes / sizeof *evidence->values), reply, bytes);
 }
@@ -54,7 +49,6 @@ static void *start(const struct gathering *gathering) {
     static const struct replay_steps steps = {.progress = "reading hardware counters",
                                               .prepare = prepare,
                                               .measure = measure,
-                                              .cannot_unload = cannot_unload,
                                               .keep = keep};
     return replays_start(gathering, &steps);
 }
