@@ -157,11 +157,9 @@ static void advise_tensor_cores(const struct program *program, struct table *lis
 
     AUTO_FREE char *message = xasprintf(
         "Matrix products take %s in %d kernel%s, in full single precision and without tensor "
-        "cores. "
-        "If three decimal digits are enough for their inputs, allow TF32 or use a 16-bit type: in "
-        "PyTorch, torch.set_float32_matmul_precision(\"high\") or autocast. The saving assumes "
-        "only "
-        "twice the speed; `gpulap trace` predicts it for this GPU.",
+        "cores. If three decimal digits are enough for their inputs, allow TF32 or use a 16-bit "
+        "type: in PyTorch, torch.set_float32_matmul_precision(\"high\") or autocast. The saving "
+        "assumes only twice the speed; `gpulap trace` predicts it for this GPU.",
         format_ns(products_ns).text, (int)count, plural(count));
     finding.message = message;
     add_advice(program, finding, products_ns / 2, list);
