@@ -11,3 +11,8 @@ PATTERNS = _RECORDED["patterns"]
 # By "SPACE ACTION BYTES", for each pattern: the wavefronts and their ideal, the global sectors and
 # their ideal, the global lines, and the local sectors.
 COUNTS = _RECORDED["counts"]
+
+# 154 pairs of such patterns, for the sources and targets of copies: tiles that are plain, padded or
+# swizzled, and some at random. Their counts are the first four of the above.
+COPIES = _RECORDED["copies"]
+COPY_COUNTS = _RECORDED["copy_counts"]

@@ -116,12 +116,27 @@ HELPER traffic shared_wavefronts(uint32_t active, uint32_t address, uint32_t byt
     return {passes * cost.actual, passes * cost.ideal};
 }
 
-// cp.async.ca reads L1's banks and writes shared memory's, and no two lanes share a turn in either.
+// Asynchronous copies
+//
+// A copy reads at one place and writes at another, and lanes that meet at either take turns.
+
+// Each group takes as many wavefronts as any one of its lanes has `rivals`, itself included. A
+// patch may not use `redux`, so this finds that maximum bit by bit.
+HELPER uint32_t count_most_rivals(uint32_t active, uint32_t group, uint32_t rivals) {
+    uint32_t own = __popc(rivals & group), most = 0;
+#pragma unroll 1
+    for (uint32_t bit = WARP_LANES; bit; bit /= 2)
+        if (__ballot_sync(active, own >= (most | bit)) & group)
+            most |= bit;
+    // That many lanes of each group stand for its wavefronts.
+    return __popc(__ballot_sync(active, (uint32_t)__popc(active & group & lanes_below()) < most));
+}
+
+// cp.async.ca reads L1's banks and writes shared memory's.
 HELPER traffic copy_wavefronts(uint32_t active, uint32_t source, uint32_t target, uint32_t bytes) {
-    uint32_t group = group_of(LINE_BYTES / bytes), before = group & lanes_below();
-    uint32_t reading = __popc(lanes_in_bank(active, source, bytes) & before);
-    uint32_t writing = __popc(lanes_in_bank(active, target, bytes) & before);
-    return with_ideal(count_turns(active, group, reading > writing ? reading : writing), active,
+    uint32_t rivals = lanes_in_bank(active, source, bytes);
+    rivals |= lanes_in_bank(active, target, bytes);
+    return with_ideal(count_most_rivals(active, group_of(LINE_BYTES / bytes), rivals), active,
                       bytes, LINE_BYTES);
 }
 
@@ -132,15 +147,19 @@ HELPER uint32_t lanes_in_bypass_sector(uint32_t active, uint32_t same_sector, ui
            __match_any_sync(active, target / SECTOR_BYTES * 2 + (source ^ target) / 16 % 2);
 }
 
-// Sectors share a wavefront if they go from one line to one line, by the same distance, and if the
-// same halves of them are wanted.
+// Sectors can share a wavefront if they go from one line to one line, the same halves of them are
+// wanted, and bits 4 and 5 of their addresses change alike on the way.
 HELPER traffic bypass_wavefronts(uint32_t active, uint32_t same_sector, uint32_t same_line,
                                  uint32_t source, uint32_t target) {
     uint32_t upper = __ballot_sync(active, source & 16);
     uint32_t halves = ((same_sector & upper) != 0) * 2 + ((same_sector & ~upper) != 0);
-    uint32_t route = (target - target % LINE_BYTES) | (target - source) % LINE_BYTES | halves;
-    return with_ideal(count_sets(active, same_line & __match_any_sync(active, route)), active, 16,
-                      LINE_BYTES);
+    uint32_t route = (target - target % LINE_BYTES) | ((source ^ target) & 0x30) | halves;
+    uint32_t group = same_line & __match_any_sync(active, route);
+
+    uint32_t rivals = lanes_in_bank(active, source, SECTOR_BYTES);
+    rivals |= lanes_in_bank(active, target, SECTOR_BYTES);
+    rivals &= __ballot_sync(active, is_first_of(same_sector));
+    return with_ideal(count_most_rivals(active, group, rivals), active, 16, LINE_BYTES);
 }
 
 // Global and local memory

@@ -4,18 +4,18 @@ import ctypes
 
 import pytest
 from harness import BUILDS
-from warp_patterns import COUNTS, PATTERNS
+from warp_patterns import COPIES, COPY_COUNTS, COUNTS, PATTERNS
 
 FLAGS = {"load": 1, "store": 2}  # an atomic has both
 FORMS = {"increment": 1, "swap": 2, "bypass": 4}
 WAVEFRONTS, ATOMIC_STEPS = 4, 10  # of enum tally_kind
 
 
-def count(kind, pattern):
+def count(kind, pattern, targets=None):
     space, action, size = kind.split()
     size = int(size)
     elements = pattern
-    targets = [lane if element >= 0 else -1 for lane, element in enumerate(pattern)]
+    targets = targets or [lane if element >= 0 else -1 for lane, element in enumerate(pattern)]
     if action == "to":
         elements, targets = targets, elements
     if space == "matrix":
@@ -54,14 +54,21 @@ def test_loads_of_128_bits_differ_only_in_a_few_warps_with_idle_lanes():
     assert len(missed) <= 16 and all(-1 in pattern for pattern in missed)
 
 
-@pytest.mark.parametrize(("kind", "most"), [("bypass from 16", 9), ("bypass to 16", 1)])
-def test_copies_past_l1_differ_only_in_a_few_scattered_patterns(kind, most):
-    # CUPTI loses the counts of many such instructions. Two lanes with one target would be a race.
-    def is_usable(pattern, counted):
+@pytest.mark.parametrize(("kind", "repeats"), [("bypass from 16", 10), ("bypass to 16", None)])
+def test_copies_past_l1_differ_only_where_lanes_repeat_an_address(kind, repeats):
+    def is_distinct(pattern):
         elements = [element for element in pattern if element >= 0]
-        return any(counted) and ("from" in kind or len(set(elements)) == len(elements))
+        return len(set(elements)) == len(elements)
 
-    assert len(misses(kind, is_usable)) <= most
+    # CUPTI loses the counts of many such instructions. Two lanes with one target would be a race.
+    missed = misses(kind, lambda p, counted: any(counted) and (repeats or is_distinct(p)))
+    assert len(missed) <= (repeats or 0) and not any(map(is_distinct, missed))
+
+
+@pytest.mark.parametrize("kind", COPY_COUNTS)
+def test_copies_into_padded_and_swizzled_tiles_are_counted_as_the_counters_did(kind):
+    counts = [count(kind, *pair)[WAVEFRONTS : WAVEFRONTS + 4] for pair in COPIES]
+    assert counts == COPY_COUNTS[kind]
 
 
 @pytest.mark.parametrize("kind", ["shared atomic 4", "global atomic 4"])
