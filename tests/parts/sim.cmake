@@ -40,5 +40,6 @@ if(GPULAP_SANITIZE)
                               PROPERTIES COMPILE_OPTIONS --coverage)
   target_link_libraries(core gcov)
   target_sources(gpulap PRIVATE $<TARGET_OBJECTS:hooks>)
-  target_link_options(gpulap PRIVATE -Wl,--wrap=session_work,--wrap=checker_judge)
+  target_link_options(gpulap PRIVATE -Wl,--wrap=session_work,--wrap=checker_judge
+                      -Wl,--wrap=count_report_clear)
 endif()
