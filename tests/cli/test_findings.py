@@ -213,6 +213,23 @@ def test_an_autotuner_that_loads_each_candidate_is_start_up(gpulap):
     assert result["context"]["steps"] == STEPS and rules(result["tables"]) == {"no-tensor-cores"}
 
 
+def test_a_side_stream_that_starts_late_does_not_pin_the_replay(gpulap):
+    def program(gpu, product):
+        for _ in range(STEPS):
+            gpu.launch(*product)
+            gpu.wait(8, gpu.record(7) + 30)
+            gpu.launch(
+                "flip", 60
+            )  # so the wait does not come just before the launch that it is for
+            gpu.launch("transform", 100, stream=8)
+            gpu.wait(7, gpu.record(8))
+            gpu.launch("multiply", 100)
+
+    (found,) = findings(gpulap, program, {"product": FP32})
+    truth_ns = true_saving_ns(program, {"product": FP32}, {"product": TF32}, traced=False)
+    assert found["saving_ns"] == pytest.approx(truth_ns, rel=0.1)
+
+
 def test_start_up_is_not_judged(gpulap):
     def program(gpu):
         for _ in range(100):

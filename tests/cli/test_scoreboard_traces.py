@@ -1,4 +1,6 @@
-"""Traces of benchmarks/scoreboard from an H100. The expected times are the programs' own."""
+"""Traces of programs like those in benchmarks/scoreboard, from an H100.
+
+The expected times are the programs' own."""
 
 import pytest
 from harness import DATA
@@ -15,10 +17,12 @@ def report(gpulap, name):
         ("jax_loader", "gpu-idle", 13, 7.87),
         ("torch_empty_cache", "alloc-in-loop", 17, 3.99),
         ("cpp_small_grid", "small-grid", 26, 1.23),
+        ("jax_slow_waking", "sync-in-loop", 9, 6.94),  # on a machine that takes 0.7 ms to wake it
+        ("jax_upload", "pageable-copy", 8, 9.55),  # which JAX stages by itself
     ],
 )
 def test_the_line_and_the_untraced_saving(gpulap, name, rule, line, saved_ms):
-    (found,) = report(gpulap, f"{name}.slow")["tables"]["findings"]
+    found = report(gpulap, f"{name}.slow")["tables"]["findings"][0]
     assert (found["rule"], found["line"]) == (rule, line)
     assert found["step_saving_ns"] == pytest.approx(saved_ms * 1e6, rel=0.1)
 

@@ -18,25 +18,6 @@ struct stalls {
     int64_t own_ns; // that samples show outside a framework
 };
 
-// The first work that the thread launches from this call on. NULL if none comes soon, or if code
-// is loaded first, since the host was then setting up or compiling.
-static const struct span *work_after(const struct trace *trace, const struct span *span) {
-    enum { MAX_CALLS = 256 };
-    if (site_is_work(site_of(trace, span)))
-        return span;
-
-    const struct span *end = span + MIN(MAX_CALLS, trace->calls + arrlen(trace->calls) - span);
-    for (const struct span *call = span; call < end; call++) {
-        if (site_of(trace, call)->thread != site_of(trace, span)->thread)
-            continue;
-        if (site_of(trace, call)->traits & CALL_LOADS_CODE)
-            return NULL;
-        if (work_of(trace, call))
-            return work_of(trace, call);
-    }
-    return NULL;
-}
-
 static struct stretch stall_of(const struct run *run, const struct edge *edge) {
     int64_t end_ns = edge->span->start_ns;
     return (struct stretch){end_ns - edge_ns_in_steps(run, edge), end_ns};

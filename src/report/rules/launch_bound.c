@@ -15,7 +15,6 @@ struct bursts {
     const struct span *first; // of the calls that `replaceable` tells of
     size_t count;
     bool *replaceable;
-    bool *computes; // for each thread: it launches kernels, and so is no helper that copies
 };
 
 // JAX sends each scalar of an expression by itself, which jit makes a constant.
@@ -32,7 +31,6 @@ static bool ends_burst(const struct run *run, const struct span *call) {
 
 static void bursts_clear(struct bursts *bursts) {
     free(bursts->replaceable);
-    free(bursts->computes);
 }
 
 static struct bursts bursts_of(const struct run *run) {
@@ -43,7 +41,6 @@ static struct bursts bursts_of(const struct run *run) {
     struct bursts bursts = {.count = first_span_from(trace->calls, calls.to_ns) - first};
     bursts.first = bursts.count ? &trace->calls[first] : NULL;
     bursts.replaceable = XCNEWVEC(bool, bursts.count);
-    bursts.computes = XCNEWVEC(bool, arrlenu(trace->threads));
 
     AUTO_FREE int64_t *launches = XCNEWVEC(int64_t, arrlenu(trace->threads));
     AUTO_FREE int64_t *last_ns = XCNEWVEC(int64_t, arrlenu(trace->threads));
@@ -57,8 +54,6 @@ static struct bursts bursts_of(const struct run *run) {
         bursts.replaceable[i] = launches[thread] >= KEPT_LAUNCHES;
         launches[thread] += !ends && work_of(trace, call);
         last_ns[thread] = call->end_ns;
-        bursts.computes[thread] |=
-            work_of(trace, call) && site_of(trace, work_of(trace, call))->kind == SITE_KERNEL;
     }
     return bursts;
 }
@@ -122,7 +117,7 @@ static struct lag_edit *as_graphs(const struct run *run, const struct bursts *bu
     FOR_EACH (edge, run->graph.edges) {
         if (!is_replaceable(run, bursts, edge->span))
             continue;
-        if (edge->kind == EDGE_WAIT && !bursts->computes[site_of(run->trace, edge->span)->thread])
+        if (edge->kind == EDGE_WAIT && !run->computes[site_of(run->trace, edge->span)->thread])
             shorten(&edits, run, edge, EDGE_CUT);
         else if (edge->kind == EDGE_STREAM)
             shorten(&edits, run, edge, GAP_IN_GRAPH_NS);

@@ -21,7 +21,8 @@ static bool is_convolution(const char *name) {
 
 // cuDNN also uses these where tensor cores do not fit, as for an image's three channels.
 static bool is_other_convolution(const char *name) {
-    return has_any(name, "dgrad_engine<float wgrad_alg0_engine winograd_nonfused fft2d_ cf32cf32");
+    return has_any(name, "dgrad_engine<float wgrad_alg0_engine winograd_nonfused fft2d_ cf32cf32 "
+                         "pointwise_mult_and_sum_complex");
 }
 
 // What a product's name tells of it.

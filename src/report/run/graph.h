@@ -33,7 +33,7 @@ struct waking {
     const struct span *work;
 };
 
-// From the end of work until a thread that slept on it goes on, at most.
+// From the end of work until a thread that slept on it goes on, on a quiet machine.
 enum { WAKING_NS = 300000 };
 
 // No point comes before this one.

@@ -90,3 +90,20 @@ bool call_waits(const struct trace *trace, const struct span *call) {
     return call_is(trace, call, CALL_SYNCHRONISES | CALL_WAITS_FOR_COPY) ||
            (work && site_of(trace, work)->target_memory == MEMORY_PAGEABLE);
 }
+
+const struct span *work_after(const struct trace *trace, const struct span *span) {
+    enum { MAX_CALLS = 256 };
+    if (site_is_work(site_of(trace, span)))
+        return span;
+
+    const struct span *end = span + MIN(MAX_CALLS, trace->calls + arrlen(trace->calls) - span);
+    for (const struct span *call = span; call < end; call++) {
+        if (site_of(trace, call)->thread != site_of(trace, span)->thread)
+            continue;
+        if (site_of(trace, call)->traits & CALL_LOADS_CODE)
+            return NULL;
+        if (work_of(trace, call))
+            return work_of(trace, call);
+    }
+    return NULL;
+}

@@ -43,6 +43,10 @@ static inline bool call_is(const struct trace *trace, const struct span *call, u
 // Whether it returns only once the GPU has done some work.
 bool call_waits(const struct trace *trace, const struct span *call);
 
+// The first work that the thread launches from this call on. NULL if none comes soon, or if code
+// is loaded first, since the host was then setting up or compiling.
+const struct span *work_after(const struct trace *trace, const struct span *span);
+
 bool site_is_upload(const struct site *site);
 bool site_is_download(const struct site *site);
 bool site_is_pageable(const struct site *site);

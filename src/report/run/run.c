@@ -91,6 +91,13 @@ void run_prepare_replay(struct run *run) {
     choose_sample(run);
     run->graph = dependencies_of(run->trace, &run->roles, &run->collectives, run->replayed.from_ns,
                                  run->replayed.to_ns);
+
+    run->computes = XCNEWVEC(bool, arrlenu(run->trace->threads));
+    FOR_EACH (edge, run->graph.edges) {
+        const struct span *call = edge->kind == EDGE_WORK ? call_of(run->trace, edge->span) : NULL;
+        if (call && site_of(run->trace, edge->span)->kind == SITE_KERNEL)
+            run->computes[site_of(run->trace, call)->thread] = true;
+    }
 }
 
 void run_clear(struct run *run) {
@@ -100,6 +107,7 @@ void run_clear(struct run *run) {
     graph_clear(&run->graph);
     arrfree(run->process_usages);
     free(run->rank_times);
+    free(run->computes);
 }
 
 // When the judged stretch would end. What follows moves with it, since the host must wait for the

@@ -22,6 +22,7 @@ struct run {
     // The rest is set by run_prepare_replay().
     bool can_replay;
     struct collectives collectives;
+    bool *computes; // for each thread: it launches kernels, and so is no mere helper that copies
     struct rank_times *rank_times; // for each of roles.ranks
     // In which the work starts that rules judge. That is the steps', unless the GPU is busy outside
     // them for longer than they take: then it is all.

@@ -4,6 +4,23 @@
 #include "trace/search.h"
 #include "trace/stacks.h"
 
+// On a busy machine, waking and going on to the next call can take this long.
+enum { SLOW_WAKING_NS = 1000000 };
+
+// Whether samples show a thread at several places while some work ran.
+static bool was_busy(const struct trace *trace, uint32_t thread, struct stretch silence,
+                     const struct span *work) {
+    const struct span *first = NULL;
+    FOR_EACH_IN (sample, trace->samples, silence) {
+        if (site_of(trace, sample)->thread != thread || sample->end_ns > work->end_ns)
+            continue;
+        if (first && span_stack(trace, sample) != span_stack(trace, first))
+            return true;
+        first = sample;
+    }
+    return false;
+}
+
 // Whether samples show a thread at one place for as long as some work ran, and elsewhere just
 // after.
 static bool stayed_until(const struct trace *trace, uint32_t thread, struct stretch silence,
@@ -40,16 +57,19 @@ static bool slept_on_work(const struct trace *trace, const struct silence *silen
     // It may as well have been busy, unless it went on just after the work ended.
     if (!is_own || work->end_ns - quiet.from_ns < MIN_SILENCE_NS)
         return false;
-    return quiet.to_ns - work->end_ns < WAKING_NS || stayed_until(trace, thread, quiet, work);
+    return stayed_until(trace, thread, quiet, work) ||
+           (quiet.to_ns - work->end_ns < SLOW_WAKING_NS && !was_busy(trace, thread, quiet, work));
 }
 
-// Whatever takes longer than waking does is the host's own code.
+// Most of a short delay after the work is waking, and most of a long one is the host's own code.
 bool add_waking_edges(struct builder *builder, const struct silence *silence) {
     if (!slept_on_work(builder->trace, silence))
         return false;
 
     const struct span *call = silence->after, *work = silence->called_back;
-    uint32_t awake = add_point(builder, MIN(call->start_ns, work->end_ns + WAKING_NS));
+    int64_t delay_ns = call->start_ns - work->end_ns;
+    int64_t waking_ns = MAX(WAKING_NS, delay_ns < SLOW_WAKING_NS ? delay_ns * 3 / 4 : 0);
+    uint32_t awake = add_point(builder, work->end_ns + MIN(delay_ns, waking_ns));
     add_edge(builder, EDGE_ORDER, call, call_point(builder, silence->before) + 1, awake, 0);
     add_edge(builder, EDGE_WAIT, call, work_point(builder, work) + 1, awake, AS_RECORDED);
     add_edge(builder, EDGE_HOST, call, awake, call_point(builder, call), AS_RECORDED);

@@ -21,7 +21,8 @@ static int64_t launch_done_ns(const struct builder *builder, const struct span *
 
 // The work of another stream that this work may have waited for, or NULL. If the program made a
 // stream wait just before the launch, or its calls are unknown, that is whatever ended last.
-// Otherwise it takes a delay that nothing else explains, and that ended just as the other work did.
+// Otherwise it takes a delay that nothing else explains, most of which passed before the other work
+// ended.
 static const struct span *awaited_work(const struct builder *builder, const struct span *work,
                                        const struct span *call, int64_t ready_ns) {
     const struct trace *trace = builder->trace;
@@ -35,8 +36,8 @@ static const struct span *awaited_work(const struct builder *builder, const stru
                     call ? call->start_ns : work->start_ns, role_of(builder->roles, work)->stream);
     if (!other || announced)
         return other;
-    bool explains = other->end_ns > ready_ns && work->start_ns - other->end_ns < 2 * HELD_UP_NS;
-    return explains ? other : NULL;
+    int64_t explained_ns = other->end_ns - ready_ns, left_ns = work->start_ns - other->end_ns;
+    return explained_ns > 0 && left_ns < MAX(explained_ns, 2 * HELD_UP_NS) ? other : NULL;
 }
 
 static const struct span *later_to_end(const struct span *a, const struct span *b) {
