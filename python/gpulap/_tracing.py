@@ -171,19 +171,19 @@ class Trace:
         """One of the tables of `gpulap report`."""
         return rows(self._saved_path(), table)
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> None:
         """As a trace if the name ends in .gpulap, and otherwise as `gpulap export` would."""
         source, target = self._saved_path(), os.path.abspath(path)
         if not target.endswith(".gpulap"):
-            run_command("export", source, f"--output={target}", *["--force"] * overwrite)
+            run_command("export", source, f"--output={target}", *["--force"] * replace)
             return
 
         content = source.read_bytes()
         try:
-            with open(target, "wb" if overwrite else "xb") as out:
+            with open(target, "wb" if replace else "xb") as out:
                 out.write(content)
         except FileExistsError:
-            raise Error(f"{path} exists; pass overwrite=True to replace it") from None
+            raise Error(f"{path} exists; pass replace=True to overwrite it") from None
         except OSError as error:
             raise Error(f"cannot write {path}: {error.strerror}") from None
 
@@ -210,10 +210,10 @@ def trace(
     stacks: Literal["auto", "python", "native", "none"] = "auto",
     graphs: Literal["nodes", "sampled", "whole"] = "nodes",
     api: Literal["usual", "all", "none"] = "usual",
-    overwrite: bool = False,
+    replace: bool = False,
 ) -> Trace:
     """Use as `with gpulap.trace() as t:`. The keywords are options of `gpulap trace`.
 
     Without a path, the trace's file is removed with the object."""
     options = [f"--stacks={stacks}", f"--graphs={graphs}", f"--api={api}"]
-    return Trace(path, options + ["--force"] * overwrite)
+    return Trace(path, options + ["--force"] * replace)

@@ -101,12 +101,12 @@ assert "nodes" in refusal(gpulap.trace(graphs="some").__enter__)
 for name in "copy.gpulap", "page.html":
     t.save(name)
     assert "exists" in refusal(lambda: t.save(name))
-    t.save(name, overwrite=True)
+    t.save(name, replace=True)
 
 os.environ["FAKE_SUBSCRIBED"] = "1"
 assert "another profiler" in refusal(gpulap.trace("refused.gpulap").__enter__)
 del os.environ["FAKE_SUBSCRIBED"]
-with gpulap.trace("100%p.gpulap", overwrite=True, stacks="none"):
+with gpulap.trace("100%p.gpulap", replace=True, stacks="none"):
     if not os.fork():
         os._exit(0)
     os.wait(), launch(1)
