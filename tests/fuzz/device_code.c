@@ -18,6 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         struct marked_image marked = marked_image_of(&cubin);
         FOR_EACH (kernel, cubin.kernels) {
             AUTO_CODE_MARKS struct code_marks marks = basic_blocks_mark(&marked, kernel->symbol);
+            (void)marks;
             if (occupancy_of(kernel, cubin.architecture, 256, 0).fraction > 1)
                 abort();
             struct declaration *parameters = signature_parameters(&(struct cubin){0}, kernel);
