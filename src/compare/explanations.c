@@ -171,11 +171,13 @@ static ptrdiff_t find_finding(const struct explained *side, const char *rule) {
     return -1;
 }
 
-// In a whole program's list, a kernel's cause may have made way for a measured shape, and only one
-// side may have tried shapes.
+// Whether that side is known not to have the fault. Most faults show only in counts. In a whole
+// program's list, a kernel's cause may have made way for a measured shape, and only one side may
+// have tried shapes.
 static bool lacks(const struct explained *side, const char *rule) {
     const char *cause = table_text(table_of(side, "explanations"), side->row, "cause");
-    return find_finding(side, rule) < 0 && !same_text(rule, cause) &&
+    bool counted = sum_of(side, "lines", "global_sectors").type != CELL_NULL;
+    return counted && find_finding(side, rule) < 0 && !same_text(rule, cause) &&
            !same_text(rule, "launch-shape");
 }
 

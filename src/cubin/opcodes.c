@@ -16,11 +16,14 @@ enum {
     FMUL2 = 0x04a,
     FADD2 = 0x04b,
     IMAD = 0x024,
+    LDSM = 0x03b,
+    STSM = 0x044,
     I2F = 0x106,
     I2F_64 = 0x112,
     DEPBAR = 0x11a,
     BRA = 0x147,
     LDC = 0x182,
+    LDGDEPBAR = 0x1af, // ends a group of asynchronous copies, and is waited for in their place
     STACK_REGISTER = 1,
     ZERO_REGISTER = 255,
 };
@@ -33,14 +36,14 @@ static const unsigned char KINDS[OPCODES] = {
     [IMAD... 0x027] = OP_INTEGER_MULTIPLY, // and IDP
     [DMUL... DFMA] = OP_DOUBLE,            // and DSETP
     [HADD2... HFMA2_MMA] = OP_HALF,
-    [0x036] = OP_INTEGER_MULTIPLY,  // VIADD, which runs on the same unit
-    [0x037] = OP_TENSOR,            // IMMA
-    [0x03b] = OP_SHARED_LOAD,       // LDSM
-    [0x03c ... 0x03d] = OP_TENSOR,  // HMMA, BMMA
-    [0x03e] = OP_FLOAT_COMPARE,     // F2FP
-    [0x03f] = OP_TENSOR,            // DMMA
-    [0x040] = OP_FLOAT_COMPARE,     // HMNMX2
-    [0x044] = OP_SHARED_STORE,      // STSM
+    [0x036] = OP_INTEGER_MULTIPLY, // VIADD, which runs on the same unit
+    [0x037] = OP_TENSOR,           // IMMA
+    [LDSM] = OP_SHARED_LOAD,
+    [0x03c ... 0x03d] = OP_TENSOR, // HMMA, BMMA
+    [0x03e] = OP_FLOAT_COMPARE,    // F2FP
+    [0x03f] = OP_TENSOR,           // DMMA
+    [0x040] = OP_FLOAT_COMPARE,    // HMNMX2
+    [STSM] = OP_SHARED_STORE,
     [0x045] = OP_FLOAT_COMPARE,     // I2FP
     [0x046 ... 0x048] = OP_INTEGER, // VIADDMNMX, VIMNMX
     [FFMA2... FADD2] = OP_FLOAT,
@@ -55,24 +58,24 @@ static const unsigned char KINDS[OPCODES] = {
     [0x160 ... 0x16d] = OP_TEXTURE,         // TEX, TLD4, TLD, TXD
     [0x180 ... 0x181] = OP_GLOBAL_LOAD,     // LD, LDG
     [LDC] = OP_CONSTANT,
-    [0x183] = OP_LOCAL_LOAD,              // LDL
-    [0x184] = OP_SHARED_LOAD,             // LDS
-    [0x185 ... 0x186] = OP_GLOBAL_STORE,  // ST, STG
-    [0x187] = OP_LOCAL_STORE,             // STL
-    [0x188] = OP_SHARED_STORE,            // STS
-    [0x189] = OP_SHUFFLE,                 // SHFL
-    [0x18a ... 0x18b] = OP_GLOBAL_ATOMIC, // ATOM
-    [0x18c ... 0x18d] = OP_SHARED_ATOMIC, // ATOMS
-    [0x18e] = OP_GLOBAL_ATOMIC,           // RED
-    [0x192] = OP_FENCE,                   // MEMBAR
-    [0x197 ... 0x19f] = OP_TEXTURE,       // SULD, SUST, SURED
-    [0x1a3] = OP_GLOBAL_ATOMIC,           // ATOMG of a float
-    [0x1a6] = OP_GLOBAL_ATOMIC,           // REDG of a float
-    [0x1a8 ... 0x1a9] = OP_GLOBAL_ATOMIC, // ATOMG
-    [0x1ae ... 0x1af] = OP_GLOBAL_LOAD,   // LDGSTS, LDGDEPBAR
-    [0x1c7] = OP_BARRIER,                 // UCGABAR
-    [0x1ea] = OP_TENSOR,                  // UTCHMMA and its kin
-    [0x1f0 ... 0x1f3] = OP_TENSOR,        // HGMMA, IGMMA, BGMMA, QGMMA
+    [0x183] = OP_LOCAL_LOAD,                // LDL
+    [0x184] = OP_SHARED_LOAD,               // LDS
+    [0x185 ... 0x186] = OP_GLOBAL_STORE,    // ST, STG
+    [0x187] = OP_LOCAL_STORE,               // STL
+    [0x188] = OP_SHARED_STORE,              // STS
+    [0x189] = OP_SHUFFLE,                   // SHFL
+    [0x18a ... 0x18b] = OP_GLOBAL_ATOMIC,   // ATOM
+    [0x18c ... 0x18d] = OP_SHARED_ATOMIC,   // ATOMS
+    [0x18e] = OP_GLOBAL_ATOMIC,             // RED
+    [0x192] = OP_FENCE,                     // MEMBAR
+    [0x197 ... 0x19f] = OP_TEXTURE,         // SULD, SUST, SURED
+    [0x1a3] = OP_GLOBAL_ATOMIC,             // ATOMG of a float
+    [0x1a6] = OP_GLOBAL_ATOMIC,             // REDG of a float
+    [0x1a8 ... 0x1a9] = OP_GLOBAL_ATOMIC,   // ATOMG
+    [0x1ae ... LDGDEPBAR] = OP_GLOBAL_LOAD, // and LDGSTS
+    [0x1c7] = OP_BARRIER,                   // UCGABAR
+    [0x1ea] = OP_TENSOR,                    // UTCHMMA and its kin
+    [0x1f0 ... 0x1f3] = OP_TENSOR,          // HGMMA, IGMMA, BGMMA, QGMMA
 };
 
 // At most 57 bits, counted from the instruction's lowest.
@@ -113,7 +116,12 @@ int opcode_flops(const unsigned char *code) {
 }
 
 int opcode_access_bytes(const unsigned char *code) {
+    enum { MATRIX_ROW_BYTES = 16 };
     static const int BYTES[] = {1, 1, 2, 2, 4, 8, 16, 16};
+    if (opcode_of(code) == LDSM || opcode_of(code) == STSM)
+        return MATRIX_ROW_BYTES;
+    if (opcode_of(code) == LDGDEPBAR)
+        return 0;
     return BYTES[field(code, 73, 3)];
 }
 

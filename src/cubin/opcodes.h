@@ -50,7 +50,7 @@ enum opcode_kind opcode_kind_on(const unsigned char *code, int architecture);
 
 // That one thread does in an OP_HALF, OP_FLOAT or OP_DOUBLE, with a fused multiply-add as two.
 int opcode_flops(const unsigned char *code);
-// That one thread moves, if it is a plain load or store.
+// That lie at one thread's address, if it is a load or a store.
 int opcode_access_bytes(const unsigned char *code);
 // Whether it starts a division of integers by a value that the compiler did not know.
 bool opcode_starts_division(const unsigned char *code);

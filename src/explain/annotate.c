@@ -28,6 +28,12 @@ struct annotation {
     struct listing file;
 };
 
+static struct cell count_cell(const struct annotation *annotation, const struct line_counts *line,
+                              enum instruction_count count) {
+    bool known = evidence_knows(&annotation->explanation->evidence, count);
+    return known ? integer_cell(line->counts[count]) : null_cell();
+}
+
 // A line's runs are those of its instructions, added up. Runs without lanes are only estimates.
 static void add_row(struct table *table, struct annotation *annotation,
                     const struct line_counts *line) {
@@ -44,10 +50,10 @@ static void add_row(struct table *table, struct annotation *annotation,
             text_cell(explanation->kernel),
             text_cell(path),
             known_cell(place->file ? place->line : -1),
-            integer_cell(counts[COUNT_SHARED_WAVEFRONTS]),
-            integer_cell(counts[COUNT_SHARED_IDEAL]),
-            integer_cell(counts[COUNT_GLOBAL_SECTORS]),
-            integer_cell(counts[COUNT_GLOBAL_IDEAL]),
+            count_cell(annotation, line, COUNT_SHARED_WAVEFRONTS),
+            count_cell(annotation, line, COUNT_SHARED_IDEAL),
+            count_cell(annotation, line, COUNT_GLOBAL_SECTORS),
+            count_cell(annotation, line, COUNT_GLOBAL_IDEAL),
             known_cell(is_instruction ? (int64_t)hottest->offset : -1),
             text_cell(explanation->entry->variant),
             text_cell(place->file ? listing_line(&annotation->file, place->line) : NULL),

@@ -30,10 +30,7 @@ static const struct instruction *find_barrier_after_work(const struct evidence *
 
 // Warps that wait at an mbarrier spin, and have roles of their own, so their counts say nothing.
 static bool has_plain_blocks(const struct evidence *evidence) {
-    FOR_EACH (instruction, evidence->instructions)
-        if (traits_of_code(instruction->code, INSTRUCTION_BYTES) & TRAIT_ASYNC_BARRIERS)
-            return false;
-    return evidence->blocks;
+    return evidence->blocks && !(evidence_traits(evidence) & TRAIT_ASYNC_BARRIERS);
 }
 
 double estimate_at_barriers(const struct evidence *evidence) {

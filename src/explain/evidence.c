@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "cubin/functions.h"
+#include "cubin/traits.h"
 
 #include <math.h>
 
@@ -107,6 +108,21 @@ double evidence_total(const struct evidence *evidence, enum instruction_count co
     FOR_EACH (instruction, evidence->instructions)
         total += (double)instruction->counts[count];
     return total;
+}
+
+unsigned evidence_traits(const struct evidence *evidence) {
+    unsigned traits = 0;
+    FOR_EACH (instruction, evidence->instructions)
+        if (instruction->counts[COUNT_RUNS])
+            traits |= traits_of_code(instruction->code, INSTRUCTION_BYTES);
+    return traits;
+}
+
+bool evidence_ran(const struct evidence *evidence, enum opcode_kind kind) {
+    FOR_EACH (instruction, evidence->instructions)
+        if (instruction->kind == kind && instruction->counts[COUNT_RUNS])
+            return true;
+    return false;
 }
 
 double evidence_waves(const struct evidence *evidence) {

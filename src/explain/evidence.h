@@ -26,6 +26,7 @@ struct instruction {
 
 struct evidence {
     double median_ns;
+    bool hot_cache; // L2 was not emptied before each launch
     struct shape shape;
     int architecture; // of the GPU
     struct peaks peaks;
@@ -41,7 +42,7 @@ struct evidence {
     bool sampled;
     struct metric_value *values; // stb_ds array: the usual metrics, then the user's; or NULL
 
-    // These come from watching the accesses, where there are no counters.
+    // These come from watching the accesses.
     bool watched;
     double counted_share;      // below 1 if the counts were scaled up from part of the launch
     struct block_work *blocks; // stb_ds array; NULL unless COUNT_RUNS is known
@@ -65,6 +66,10 @@ static inline bool evidence_knows(const struct evidence *evidence, enum instruct
 
 // Over all instructions.
 double evidence_total(const struct evidence *evidence, enum instruction_count count);
+// The traits of those instructions that ran, as in cubin/traits.h.
+unsigned evidence_traits(const struct evidence *evidence);
+// Whether an instruction of that kind ran.
+bool evidence_ran(const struct evidence *evidence, enum opcode_kind kind);
 // How many times its blocks fill the GPU. NaN if that is unknown.
 double evidence_waves(const struct evidence *evidence);
 // NaN if it is unknown.

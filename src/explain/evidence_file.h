@@ -11,7 +11,7 @@ void evidence_file_append(const struct explanation *explanation, const char **me
 // clang-format off
 #define EVIDENCE_NUMBERS \
     X(median_ns) X(architecture) X(registers) X(spill_bytes) X(known_counts) X(sampled) \
-    X(memory_bytes) X(read_bytes) X(written_bytes) X(watched) X(counted_share) \
+    X(memory_bytes) X(read_bytes) X(written_bytes) X(watched) X(counted_share) X(hot_cache) \
     X(shape.grid[0]) X(shape.grid[1]) X(shape.grid[2]) \
     X(shape.block[0]) X(shape.block[1]) X(shape.block[2]) X(shape.shared_bytes) \
     X(occupancy.fraction) X(occupancy.blocks) \

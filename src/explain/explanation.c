@@ -15,10 +15,11 @@
 #include <math.h>
 
 static struct explanation begin_explanation(struct subject *subject, const struct entry_time *time,
-                                            struct result *result) {
+                                            enum cache_mode cache, struct result *result) {
     struct entry *entry = &subject->entries[time->entry];
     entry->shape = time->shape;
     struct evidence evidence = {.median_ns = time->median_ns,
+                                .hot_cache = cache == CACHE_HOT,
                                 .shape = time->shape,
                                 .architecture = time->gpu.architecture,
                                 .occupancy.fraction = NAN,
@@ -66,7 +67,7 @@ void explain_subject(struct subject *subject, const struct entry_time *times,
 
     AUTO_ARRAY struct explanation *explanations = NULL;
     FOR_EACH (time, times)
-        arrput(explanations, begin_explanation(subject, time, result));
+        arrput(explanations, begin_explanation(subject, time, options->cache, result));
     struct disassembly *disassembly = disassembly_start(explanations);
     if (explanations)
         gather_counts(subject, options, times->gpu.exclusive, explanations, result);

@@ -36,7 +36,7 @@ static void describe_evidence(const struct gathering *gathering) {
         AUTO_FREE char *name = name_shorten(explanation->kernel, 60);
         if (evidence->watched && evidence->counted_share < 1)
             summary_add(gathering->result,
-                        "The counts of %s are scaled up from the first %.2g%% of its blocks.", name,
+                        "The counts of %s are scaled up from the first %.3g%% of its blocks.", name,
                         100 * evidence->counted_share);
     }
 

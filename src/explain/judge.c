@@ -1,7 +1,6 @@
 #include "explain/judge.h"
 
 #include "base/containers.h"
-#include "explain/access_findings.h"
 #include "explain/causes/rule.h"
 
 #include <math.h>
@@ -66,13 +65,14 @@ static void add_limit(const struct inquiry *inquiry, struct diagnosis **list) {
 
 struct diagnosis *judge(const struct evidence *evidence, const struct model *model) {
     struct diagnosis *list = NULL;
+    AUTO_ARRAY struct line_counts *lines = line_counts_list(evidence);
     if (!model) {
-        access_findings_add(evidence, &list);
+        for (enum memory_space space = 0; space < MEMORY_SPACES; space++)
+            arrput(list, find_waste_without_model(evidence, lines, space));
         drop_small(evidence, &list);
         return list;
     }
 
-    AUTO_ARRAY struct line_counts *lines = line_counts_list(evidence);
     struct inquiry inquiry = {evidence, model, lines, find_hottest(lines)};
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         arrput(list, rules[i](&inquiry));

@@ -36,10 +36,11 @@ static double busy_share(const struct model *model, enum resource resource) {
 struct utilisation utilisation_of(const struct evidence *evidence, const struct model *model,
                                   const struct roof *roofs) {
     double bytes_per_s = 1e9 * evidence_metric(evidence, METRIC_DRAM_BYTES) / evidence->median_ns;
-    double none = evidence_knows(evidence, COUNT_RUNS) ? 0 : NAN;
+    bool misses_tensor_flops = !evidence->values && evidence_ran(evidence, OP_TENSOR);
+    double none = evidence_knows(evidence, COUNT_RUNS) && !misses_tensor_flops ? 0 : NAN;
     struct utilisation usage = {
         .bytes_per_s = bytes_per_s,
-        .flop_per_s = roofs ? 0 : none,
+        .flop_per_s = roofs && !misses_tensor_flops ? 0 : none,
         .of_peak =
             {
                 [GPU_DRAM] = bytes_per_s / evidence->peaks.dram_bytes_per_s,

@@ -54,6 +54,11 @@ static void add_finding(const struct explanation *explanation, const struct diag
                      });
 }
 
+// Without counters, the model takes each byte to come from DRAM.
+static bool rests_on_cold_cache(const struct evidence *evidence, const struct diagnosis *first) {
+    return first->cause == SLOW_DRAM && evidence->hot_cache && !evidence->values;
+}
+
 // A unit may also be kept busy by slow instructions, or by ones that compute nothing.
 static bool is_as_good_as_it_gets(const struct diagnosis *diagnoses,
                                   const struct utilisation *usage) {
@@ -68,7 +73,8 @@ static void describe_causes(struct string_builder *verdict, const struct evidenc
     if (!first->at_limit)
         add_place(verdict, first);
     string_add(verdict, "%s", first->problem);
-    if (evidence_knows(evidence, COUNT_RUNS) && is_as_good_as_it_gets(diagnoses, usage))
+    if (evidence_knows(evidence, COUNT_RUNS) && !rests_on_cold_cache(evidence, first) &&
+        is_as_good_as_it_gets(diagnoses, usage))
         string_add(verdict, " For the work that it does, that is about as good as it gets.");
     string_add(verdict, " %s", first->fix);
     if (!isnan(first->saving_ns))
@@ -91,11 +97,35 @@ static bool lacks_lines(const struct evidence *evidence) {
     return evidence->known_counts || evidence->sampled;
 }
 
-static bool uses_tensor_cores(const struct evidence *evidence) {
-    FOR_EACH (instruction, evidence->instructions)
-        if (instruction->kind == OP_TENSOR && instruction->counts[COUNT_RUNS])
-            return true;
-    return false;
+// What the evidence cannot show.
+static void add_caveats(struct string_builder *verdict, const struct explanation *explanation,
+                        const struct diagnosis *diagnoses, const struct utilisation *usage) {
+    const struct evidence *evidence = &explanation->evidence;
+    if (explanation->missing) {
+        AUTO_FREE char *reason = copy_until(explanation->missing, ";");
+        char *next_sentence = strstr(reason, ". ");
+        if (next_sentence) // the summary has all of it
+            *next_sentence = '\0';
+        paths_make_relative(reason);
+        string_add(verdict, " Some of its counters are missing: %s.", reason);
+    }
+    if (evidence->watched && !evidence_knows(evidence, COUNT_RUNS))
+        string_add(verdict, " Only its loads and stores could be counted.");
+
+    bool hides_dram = evidence->values
+                          ? isnan(usage->of_peak[GPU_DRAM])
+                          : evidence->watched && isnan(evidence->peaks.dram_bytes_per_s);
+    if (hides_dram)
+        string_add(verdict, " This GPU does not show its use of DRAM, so that may be the limit.");
+    if (diagnoses && rests_on_cold_cache(evidence, diagnoses))
+        string_add(
+            verdict,
+            " With a hot cache the data may come from L2 instead, which only counters show.");
+    if (!evidence->values && evidence_ran(evidence, OP_TENSOR))
+        string_add(verdict,
+                   " Only counters show its use of the tensor cores, which may be the limit.");
+    if (lacks_lines(evidence))
+        string_add(verdict, " For source lines instead of offsets, compile with -lineinfo.");
 }
 
 // The caller frees it.
@@ -109,25 +139,11 @@ static char *verdict_text(const struct explanation *explanation, const struct di
         string_add(&verdict, "What limits it is unknown.");
     else
         string_add(&verdict,
-                   "What limits it is unknown: it has none of the faults that gpulap "
-                   "knows, and its busiest unit is at %.0f%%.",
+                   "What limits it is unknown: the evidence shows no costly fault, and no unit "
+                   "that is more than %.0f%% busy.",
                    100 * usage->of_limit);
 
-    if (explanation->missing) {
-        AUTO_FREE char *reason = copy_until(explanation->missing, ";");
-        char *next_sentence = strstr(reason, ". ");
-        if (next_sentence) // the summary has all of it
-            *next_sentence = '\0';
-        paths_make_relative(reason);
-        string_add(&verdict, " Some of its counters are missing: %s.", reason);
-    } else if (evidence->values && isnan(usage->of_peak[GPU_DRAM])) {
-        string_add(&verdict, " This GPU does not show its use of DRAM, so that may be the limit.");
-    }
-    if (!evidence->values && uses_tensor_cores(evidence))
-        string_add(&verdict,
-                   " Only counters show its use of the tensor cores, which may be the limit.");
-    if (lacks_lines(evidence))
-        string_add(&verdict, " For source lines instead of offsets, compile with -lineinfo.");
+    add_caveats(&verdict, explanation, diagnoses, usage);
     return string_take(&verdict);
 }
 

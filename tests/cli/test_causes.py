@@ -40,6 +40,10 @@ PLANTED = {
     "rows": ("launch", 275),
 }
 
+CODE, COUNTS, SAMPLES = 1, 4, 5  # the fields of a saved instruction
+LDSM, EXIT, LDG, LDS, ATOMS, LDGDEPBAR, UTMALDG = 0x03B, 0x14D, 0x181, 0x184, 0x18C, 0x1AF, 0x1B4
+ALL_BUT_RUNS = 0xFF8  # of `known_counts`
+
 
 @pytest.fixture(scope="module")
 def evidence():
@@ -108,13 +112,95 @@ def test_the_roofline_counts_the_tensor_cores_operations(gpulap, evidence):
     assert roof["peak_flop_per_s"] == pytest.approx(4096 * 132 * 2e9, rel=0.03)
 
 
-def test_without_counts_the_samples_still_give_the_limit_and_the_gap_is_said(gpulap, evidence):
-    kernel = copy.deepcopy(evidence["harmonics_slow"])
+def without_counts(kernel):
+    kernel = copy.deepcopy(kernel)
     kernel["facts"] |= {"known_counts": 0, "watched": 0}
     kernel["missing"] = "no Sanitizer library"
     for instruction in kernel["instructions"]:
-        instruction[4] = []
+        instruction[COUNTS] = []
+    return kernel
+
+
+def without_counters(kernel, **facts):
+    kernel = copy.deepcopy(kernel)
+    kernel["facts"] |= {"sampled": 0, **facts}
+    kernel["metrics"] = {}
+    for instruction in kernel["instructions"]:
+        instruction[SAMPLES] = []
+    return kernel
+
+
+def with_opcode(kernel, old, new):
+    kernel = copy.deepcopy(kernel)
+    for instruction in kernel["instructions"]:
+        code = int.from_bytes(bytes.fromhex(instruction[CODE]), "little")
+        if code % 512 == old:
+            instruction[CODE] = (code - old + new).to_bytes(16, "little").hex()
+    return kernel
+
+
+def test_what_was_not_counted_does_not_read_as_zero(gpulap, evidence):
+    tables = judge(
+        gpulap, [without_counts(evidence[name]) for name in ("total_slow", "votes_slow")]
+    )
+    assert "Threads make many atomic updates" in tables["explanations"][0]["verdict"]
+    assert {row["global_sectors"] for row in tables["lines"]} == {None}
+    assert "Sectors" not in gpulap("report", "judged.json", "-r", "source").stdout
+    assert verdict_of(gpulap, without_counters(evidence["repeats_slow"]))["flop_per_s"] is None
+
+
+def test_with_only_loads_and_stores_counted_an_atomic_is_no_bank_conflict(gpulap, evidence):
+    def verdict(kernel):
+        return verdict_of(gpulap, without_counters(kernel, known_counts=ALL_BUT_RUNS))
+
+    for name in ("transpose", "smooth"):
+        row = verdict(evidence[f"{name}_slow"])
+        assert row["cause"] == PLANTED[name][0] and "Only its loads and stores" in row["verdict"]
+    assert verdict(with_opcode(evidence["smooth_slow"], LDS, ATOMS))["cause"] != "bank-conflict"
+
+
+def test_a_conflict_in_ldmatrix_is_padded_by_a_whole_vector(gpulap, evidence):
+    row = verdict_of(gpulap, with_opcode(evidence["smooth_slow"], LDS, LDSM))
+    assert "pad each row by one vector" in row["verdict"]
+
+
+def test_waiting_for_asynchronous_copies_is_not_put_down_to_narrow_loads(gpulap, evidence):
+    kernel = with_opcode(evidence["one_load_slow"], LDG, LDGDEPBAR)
+    kernel["facts"] |= {"occupancy.fraction": 1, "occupancy.blocks": 1}
+    for instruction in kernel["instructions"]:  # which has no size
+        instruction[CODE] = instruction[CODE][:18] + "00" + instruction[CODE][20:]
     row = verdict_of(gpulap, kernel)
+    assert row["cause"] == "memory-latency" and "under 4 bytes" not in row["verdict"]
+
+
+def test_data_is_said_to_be_read_twice_only_if_the_loads_can_have_done_that(gpulap, evidence):
+    scattered = copy.deepcopy(evidence["two_passes_fixed"])
+    scattered["metrics"]["dram__bytes_read.sum"] *= 2
+    copies_in_bulk = with_opcode(evidence["two_passes_fixed"], EXIT, UTMALDG)
+    copies_in_bulk["facts"]["read_bytes"] = 32
+    rows = judge(gpulap, [evidence["two_passes_slow"], scattered, copies_in_bulk])["explanations"]
+    assert ["L2 has lost" in row["verdict"] for row in rows] == [True, False, False]
+
+
+def test_without_counters_a_guess_about_dram_is_said_to_be_one(gpulap, evidence):
+    cold, hot, shared = (without_counters(evidence["two_passes_fixed"]) for _ in range(3))
+    hot["facts"]["hot_cache"] = 1
+    del shared["facts"]["peaks.dram_bytes_per_s"]
+    cold, hot, shared = (verdict_of(gpulap, kernel)["verdict"] for kernel in (cold, hot, shared))
+    assert "as good as it gets" in cold and "hot cache" not in cold
+    assert "as good as it gets" not in hot and "hot cache" in hot
+    assert "does not show its use of DRAM" in shared
+
+
+def test_no_ratio_of_precisions_is_made_up_for_an_unknown_gpu(gpulap, evidence):
+    kernel = copy.deepcopy(evidence["pressure_slow"])
+    assert "2 times as fast" in verdict_of(gpulap, kernel)["verdict"]
+    del kernel["facts"]["peaks.fp64_flop_per_s"]
+    assert "times as fast" not in verdict_of(gpulap, kernel)["verdict"]
+
+
+def test_without_counts_the_samples_still_give_the_limit_and_the_gap_is_said(gpulap, evidence):
+    row = verdict_of(gpulap, without_counts(evidence["harmonics_slow"]))
     assert row["cause"] == "special-function" and row["flop_per_s"] is None
     assert "missing: no Sanitizer library" in row["verdict"]
 

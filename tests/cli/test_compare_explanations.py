@@ -66,6 +66,13 @@ def test_no_reason_is_made_up(gpulap):
     assert "Only one of the two had counters" in text
 
 
+def test_a_fault_has_not_gone_because_nothing_was_counted(gpulap):
+    uncounted = explained(100_000)
+    for line in uncounted["lines"]:
+        line["global_sectors"] = line["shared_wavefronts"] = None
+    assert summary(compare(gpulap, SLOW, uncounted)) == "1 same."
+
+
 def test_a_whole_programs_list_does_not_pass_for_a_change(gpulap):
     shaped = explained(40_000, rules=["launch-shape"], cause="small-blocks")
     assert summary(compare(gpulap, shaped, explained(40_000, rules=["small-blocks"]))) == "1 same."

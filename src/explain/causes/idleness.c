@@ -143,10 +143,11 @@ static void describe_tail(const struct evidence *evidence, struct diagnosis *dia
     int64_t blocks = (int64_t)volume(evidence->shape.grid), sms = evidence->peaks.sms;
     int64_t wave = evidence_waves(evidence) > 1 ? sms * evidence->occupancy.blocks : sms;
     diagnosis->cause = SLOW_TAIL;
-    diagnosis->problem = xasprintf("Its %s blocks go to the SMs %s at a time, which leaves only %s "
-                                   "for the last round, so most of the GPU idles at the end.",
-                                   format_count(blocks).text, format_count(wave).text,
-                                   format_count(blocks % wave).text);
+    diagnosis->problem =
+        xasprintf("Its %s blocks go to the SMs %s at a time, which leaves only %s "
+                  "for the last round, so %s of the GPU idles at the end.",
+                  format_count(blocks).text, format_count(wave).text,
+                  format_count(blocks % wave).text, 2 * (blocks % wave) < wave ? "most" : "part");
     diagnosis->fix = xasprintf("Split the work among a multiple of %s blocks, or among many more "
                                "and smaller ones.",
                                format_count(wave).text);

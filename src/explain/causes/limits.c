@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/string_builder.h"
 #include "base/text.h"
+#include "cubin/traits.h"
 #include "explain/causes/rule.h"
 #include "explain/roofline.h"
 #include "explain/stalls.h"
@@ -37,11 +38,31 @@ static const double REPEATED = 1.3;
 static const char FEWER_BYTES[] = "To go much faster, move fewer bytes: use smaller types, or fuse "
                                   "it with the kernels around it.";
 
+// The size of the data that it reads; 0 if that is unknown. Watching misses the addresses of
+// textures and bulk copies.
+static double distinct_read_bytes(const struct evidence *evidence) {
+    bool all_seen = evidence->read_bytes && !(evidence_traits(evidence) & TRAIT_HIDDEN_READS);
+    return all_seen ? evidence->read_bytes : evidence->memory_bytes;
+}
+
+// DRAM also fetches the neighbours of scattered sectors, which is no sign of reading data twice.
+static bool loads_may_repeat(const struct inquiry *inquiry, double distinct_bytes) {
+    const struct evidence *evidence = inquiry->evidence;
+    if (!evidence->watched || evidence_traits(evidence) & TRAIT_HIDDEN_READS)
+        return true;
+    double loaded_bytes = 0;
+    FOR_EACH (instruction, evidence->instructions)
+        if (instruction->kind == OP_GLOBAL_LOAD)
+            loaded_bytes += model_demand(inquiry->model, instruction).bytes;
+    return loaded_bytes > REPEATED * distinct_bytes;
+}
+
 static struct diagnosis dram_limit(const struct inquiry *inquiry) {
     const struct evidence *evidence = inquiry->evidence;
     double read_bytes = evidence_metric(evidence, METRIC_DRAM_READ_BYTES);
-    double distinct_bytes = evidence->read_bytes ? evidence->read_bytes : evidence->memory_bytes;
-    if (distinct_bytes && read_bytes > REPEATED * distinct_bytes) {
+    double distinct_bytes = distinct_read_bytes(evidence);
+    if (distinct_bytes && read_bytes > REPEATED * distinct_bytes &&
+        loads_may_repeat(inquiry, distinct_bytes)) {
         struct trial_fix fix = fix_begin(inquiry);
         double all_bytes = evidence_metric(evidence, METRIC_DRAM_BYTES);
         fix.scenario.total.busy_ns[RESOURCE_DRAM] *= 1 - (read_bytes - distinct_bytes) / all_bytes;
@@ -95,8 +116,10 @@ static struct diagnosis l2_limit(const struct inquiry *inquiry, enum resource re
     AUTO_STRING struct string_builder problem = {0};
     string_add(&problem, "Its %s keep L2 at %.0f%% of the bandwidth that kernels can reach.",
                reads ? "loads" : "stores", percent_of(inquiry, resource));
-    if (repeats)
-        string_add(&problem, " They move each byte %.3g times.", moved_bytes / distinct_bytes);
+    if (repeats) {
+        double times = moved_bytes / distinct_bytes;
+        string_add(&problem, " They move each byte %.*f times.", times < 10 ? 1 : 0, times);
+    }
     diagnosis.problem = string_take(&problem);
 
     const char *once = reads ? "Use each value several times once it is loaded: keep a tile in "
@@ -160,12 +183,12 @@ static const char *latency_fix(const struct inquiry *inquiry, const struct instr
                "several loads before it uses any.";
     if (evidence->occupancy.fraction < 0.5 && same_text(limiter, "shared memory"))
         return "Shared memory leaves room for few warps. Use less of it for each thread, or let "
-               "each "
-               "start several loads before it uses any.";
+               "each start several loads before it uses any.";
     if (evidence->occupancy.fraction < 0.5 && same_text(limiter, "registers"))
         return "Registers leave room for few warps. Load the next round's data before using this "
                "round's, or lower the registers with __launch_bounds__.";
-    if (opcode_access_bytes(load->code) < 4)
+    int bytes = load->kind == OP_GLOBAL_LOAD ? opcode_access_bytes(load->code) : 0;
+    if (bytes && bytes < 4)
         return "Each load is under 4 bytes. Load 16 bytes at a time (uint4).";
     return "Let each thread start several loads before it uses any: give it more elements, unroll "
            "its loop, or load 16 bytes at a time (float4).";
@@ -361,7 +384,10 @@ static struct diagnosis resource_limit(const struct inquiry *inquiry, enum resou
     if (resource > RESOURCE_L1) // each has a rule of its own
         return (struct diagnosis){0};
 
-    enum slow_cause cause = main_purpose(inquiry, resource);
+    // The counters may show these two full of instructions whose runs or kinds are unknown.
+    if (resource == RESOURCE_TENSOR)
+        return arithmetic_limit(inquiry, resource, SLOW_TENSOR);
+    enum slow_cause cause = resource == RESOURCE_L1 ? SLOW_L1 : main_purpose(inquiry, resource);
     if (cause == SLOW_L1)
         return l1_limit(inquiry);
     if (cause == SLOW_INTEGER)
@@ -396,14 +422,13 @@ struct diagnosis find_limit(const struct inquiry *inquiry) {
     enum resource busiest = model_busiest(model);
     double use = model_use(model, busiest), memory_share = share_waiting_for_memory(inquiry);
     double latency = model_latency_share(model);
-    if (inquiry_runs(inquiry, OP_TENSOR) && !inquiry->evidence->values && use < 0.9)
+    if (evidence_ran(inquiry->evidence, OP_TENSOR) && !inquiry->evidence->values && use < 0.9)
         return (struct diagnosis){0}; // only counters show how busy the tensor cores are
     if (model_use(model, RESOURCE_TENSOR) >= FULL_USE)
         return resource_limit(inquiry, RESOURCE_TENSOR);
-    if (use >=
-        (busiest == RESOURCE_DRAM || (busiest == RESOURCE_ISSUE && memory_share > MUCH_WAITING)
-             ? SURELY_FULL
-             : FULL_USE))
+    bool may_be_latency =
+        busiest == RESOURCE_DRAM || (busiest == RESOURCE_ISSUE && memory_share > MUCH_WAITING);
+    if (use >= (may_be_latency ? SURELY_FULL : FULL_USE))
         return resource_limit(inquiry, busiest);
 
     if (memory_share > MUCH_WAITING && (model->samples || latency > MOST)) {

@@ -1,5 +1,5 @@
 // What the rules share. A rule looks for one fault, has the model make the fix, and says what that
-// saves. NAME.c here defines some of those that judge.c lists.
+// saves. The files beside this one define the rules that judge.c lists.
 #pragma once
 
 #include "explain/diagnosis.h"
@@ -25,6 +25,9 @@ cause_rule find_uncoalesced, find_bank_conflict, find_local_memory, find_constan
     find_barrier, find_uneven_spread;
 // What limits the kernel, whether or not it is a fault.
 cause_rule find_limit;
+// Bank conflicts or uncoalesced accesses, which need only the counts of loads and stores.
+struct diagnosis find_waste_without_model(const struct evidence *evidence,
+                                          const struct line_counts *lines, enum memory_space space);
 
 // A fix in the making.
 struct trial_fix {

@@ -1,5 +1,6 @@
 // Work that takes a slow path where there is a fast one.
 #include "base/containers.h"
+#include "base/string_builder.h"
 #include "base/text.h"
 #include "explain/causes/rule.h"
 #include "explain/stalls.h"
@@ -38,23 +39,25 @@ struct diagnosis find_local_memory(const struct inquiry *inquiry) {
     if (!fix.at)
         return diagnosis;
 
-    struct label moved = format_bytes(now->total.bytes - fix.scenario.total.bytes);
+    AUTO_STRING struct string_builder problem = {0};
     if (10 * indexed_runs > runs) {
-        diagnosis.problem =
-            xasprintf("An array that is indexed at run time cannot be in registers, "
-                      "so it is in local memory, which moves %s.",
-                      moved.text);
+        string_add(&problem, "An array that is indexed at run time cannot be in registers, so it "
+                             "is in local memory");
         diagnosis.fix = xstrdup("Make its indices constants, by unrolling the loops over it, or "
                                 "keep it in shared memory as array[index][threadIdx.x].");
     } else {
-        diagnosis.problem = xasprintf("Its values do not fit in %d registers, and spill to local "
-                                      "memory, which moves %s.",
-                                      inquiry->evidence->registers, moved.text);
+        string_add(&problem, "Its values do not fit in %d registers, and spill to local memory",
+                   inquiry->evidence->registers);
         diagnosis.fix = xstrdup(inquiry->evidence->registers < MAX_REGISTERS
                                     ? "Allow it more registers: relax __launch_bounds__ or "
                                       "-maxrregcount, or use smaller blocks."
                                     : "Give each thread less data, or unroll less.");
     }
+    double moved_bytes = now->total.bytes - fix.scenario.total.bytes;
+    if (moved_bytes > 0)
+        string_add(&problem, ", which moves %s", format_bytes(moved_bytes).text);
+    string_add(&problem, ".");
+    diagnosis.problem = string_take(&problem);
     return diagnosis;
 }
 
@@ -100,35 +103,44 @@ struct diagnosis find_texture(const struct inquiry *inquiry) {
 
 // An atomic that shared memory has no instruction for, as on a float, is a loop around a
 // compare-and-swap, whose instructions all run equally often.
-static void shorten_retry_loop(struct trial_fix *fix, const struct instruction *swap) {
+static bool is_in_retry_loop(const struct evidence *evidence, const struct instruction *member) {
     enum { LOOP_INSTRUCTIONS = 6 };
-    const struct instruction *all = fix->inquiry->evidence->instructions;
-    const struct instruction *first = swap - MIN(swap - all, LOOP_INSTRUCTIONS);
+    const struct instruction *all = evidence->instructions;
+    const struct instruction *first = member - MIN(member - all, LOOP_INSTRUCTIONS);
     for (const struct instruction *near = first;
-         near < all + arrlen(all) && near <= swap + LOOP_INSTRUCTIONS; near++)
-        if (near == swap || (near->counts[COUNT_RUNS] == swap->counts[COUNT_RUNS] &&
-                             near->kind != OP_SHARED_ATOMIC))
-            fix_scale(fix, near, LEFT_BY_WARP);
+         near < all + arrlen(all) && near - member <= LOOP_INSTRUCTIONS; near++)
+        if (opcode_is_compare_and_swap(near->code) &&
+            near->counts[COUNT_RUNS] == member->counts[COUNT_RUNS])
+            return true;
+    return false;
+}
+
+// 1 if the fix would not change it.
+static double left_of_atomic(const struct instruction *atomic) {
+    if (opcode_is_compare_and_swap(atomic->code))
+        return LEFT_BY_WARP;
+    if (atomic->kind == OP_GLOBAL_ATOMIC)
+        return LEFT_BY_BLOCK;
+    return line_counts_of(atomic).excess[SPACE_SHARED].worst_factor > 4 ? LEFT_BY_WARP : 1;
+}
+
+// Without the Sanitizer library, only runs are known, as estimates.
+static int64_t updates_or_runs(const struct instruction *atomic) {
+    return MAX(atomic->counts[COUNT_LANES_ON], atomic->counts[COUNT_RUNS]);
 }
 
 struct diagnosis find_atomics(const struct inquiry *inquiry) {
     struct trial_fix fix = fix_begin(inquiry);
     const struct instruction *worst = NULL;
     FOR_EACH (instruction, inquiry->evidence->instructions) {
-        enum opcode_kind kind = instruction->kind;
-        if ((kind != OP_GLOBAL_ATOMIC && kind != OP_SHARED_ATOMIC) ||
-            !instruction->counts[COUNT_RUNS])
-            continue;
-        if (opcode_is_compare_and_swap(instruction->code))
-            shorten_retry_loop(&fix, instruction);
-        else if (kind == OP_GLOBAL_ATOMIC)
-            fix_scale(&fix, instruction, LEFT_BY_BLOCK);
-        else if (line_counts_of(instruction).excess[SPACE_SHARED].worst_factor > 4)
-            fix_scale(&fix, instruction, LEFT_BY_WARP);
-        else
-            continue;
-        if (!worst || instruction->counts[COUNT_LANES_ON] > worst->counts[COUNT_LANES_ON])
-            worst = instruction;
+        if (instruction->kind != OP_GLOBAL_ATOMIC && instruction->kind != OP_SHARED_ATOMIC) {
+            if (is_in_retry_loop(inquiry->evidence, instruction))
+                fix_scale(&fix, instruction, LEFT_BY_WARP);
+        } else if (instruction->counts[COUNT_RUNS] && left_of_atomic(instruction) < 1) {
+            fix_scale(&fix, instruction, left_of_atomic(instruction));
+            if (!worst || updates_or_runs(instruction) > updates_or_runs(worst))
+                worst = instruction;
+        }
     }
 
     struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_ATOMICS);
@@ -145,7 +157,7 @@ struct diagnosis find_atomics(const struct inquiry *inquiry) {
     diagnosis.problem =
         xasprintf("Threads %s %s atomic updates of %s memory, and those of one address take turns.",
                   opcode_is_compare_and_swap(worst->code) ? "try" : "make",
-                  format_count(updates).text, global ? "global" : "shared");
+                  updates ? format_count(updates).text : "many", global ? "global" : "shared");
     diagnosis.fix =
         xstrdup(global ? "Combine each block's values first, with shuffles or in shared "
                          "memory, and let the block make one update for each address."
@@ -195,9 +207,11 @@ struct diagnosis find_double_precision(const struct inquiry *inquiry) {
         const struct peaks *peaks = &inquiry->evidence->peaks;
         diagnosis.problem = xasprintf("Warps run %s instructions in double precision.",
                                       format_count(llround(doubles)).text);
-        diagnosis.fix = xasprintf("Use float where it is precise enough: this GPU does that %.0f "
-                                  "times as fast.",
-                                  fmax(peaks->fp32_flop_per_s / peaks->fp64_flop_per_s, 2));
+        double times = peaks->fp32_flop_per_s / peaks->fp64_flop_per_s;
+        diagnosis.fix = isnan(times) ? xstrdup("Use float where it is precise enough.")
+                                     : xasprintf("Use float where it is precise enough: this GPU "
+                                                 "does that %.0f times as fast.",
+                                                 times);
     }
     return diagnosis;
 }

@@ -42,10 +42,10 @@ static bool is_store(const struct instruction *instruction) {
 }
 
 // Names the lines of the same file that waste a tenth as much or more.
-static char *with_other_lines(const struct inquiry *inquiry, const struct line_counts *worst,
+static char *with_other_lines(const struct line_counts *lines, const struct line_counts *worst,
                               enum memory_space space, char *problem) {
     AUTO_STRING_LIST struct string_list others = {.separator = ", ", .max_listed = MAX_OTHER_LINES};
-    FOR_EACH (line, inquiry->lines) {
+    FOR_EACH (line, lines) {
         if (line == worst || !line->place.file || !worst->place.file ||
             !same_text(line->place.file, worst->place.file) ||
             10 * excess_wasted(&line->excess[space]) < excess_wasted(&worst->excess[space]))
@@ -64,27 +64,20 @@ static const char *conflict_fix(const struct excess_traffic *excess) {
         return "Let neighbouring threads take neighbouring vectors, or pad each row by one vector.";
     if (excess->worst_factor >= 16)
         return "Pad each row by one element (tile[32][33]), or index so that threadIdx.x runs "
-               "along "
-               "a row.";
+               "along a row.";
     return "Let neighbouring threads take neighbouring words, or make the stride between them odd.";
 }
 
-struct diagnosis find_bank_conflict(const struct inquiry *inquiry) {
-    struct trial_fix fix = make_ideal(inquiry, SPACE_SHARED);
-    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_BANK_CONFLICT);
-    if (!fix.at)
-        return diagnosis;
-
-    const struct line_counts *line = inquiry_line(inquiry, fix.at);
+static void describe_conflict(const struct line_counts *lines, struct diagnosis *diagnosis) {
+    const struct line_counts *line = line_counts_find(lines, diagnosis->at);
     const struct excess_traffic *excess = &line->excess[SPACE_SHARED];
     char *problem = xasprintf(
         "The shared-memory %s has a %.3g-way bank conflict, and takes %s wavefronts where %s would "
         "do: threads of a warp reach different words in the same bank.",
         is_store(excess->worst) ? "store" : "load", excess->worst_factor,
         format_count(excess->actual).text, format_count(excess->ideal).text);
-    diagnosis.problem = with_other_lines(inquiry, line, SPACE_SHARED, problem);
-    diagnosis.fix = xstrdup(conflict_fix(excess));
-    return diagnosis;
+    diagnosis->problem = with_other_lines(lines, line, SPACE_SHARED, problem);
+    diagnosis->fix = xstrdup(conflict_fix(excess));
 }
 
 // A warp that touches a cache line for each thread is walking down a column, or at random.
@@ -99,21 +92,71 @@ static const char *coalescing_fix(const struct instruction *access) {
            "indices are data, go through a tile in shared memory.";
 }
 
-struct diagnosis find_uncoalesced(const struct inquiry *inquiry) {
-    struct trial_fix fix = make_ideal(inquiry, SPACE_GLOBAL);
-    struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_UNCOALESCED);
-    if (!fix.at)
-        return diagnosis;
-
-    const struct line_counts *line = inquiry_line(inquiry, fix.at);
+static void describe_uncoalesced(const struct line_counts *lines, struct diagnosis *diagnosis) {
+    const struct line_counts *line = line_counts_find(lines, diagnosis->at);
     const struct excess_traffic *excess = &line->excess[SPACE_GLOBAL];
     char *problem =
         xasprintf("The global %s moves %s sectors where %s would do, so %.3g%% of its traffic is "
                   "wasted.",
-                  is_store(fix.at) ? "store" : "load", format_count(excess->actual).text,
+                  is_store(diagnosis->at) ? "store" : "load", format_count(excess->actual).text,
                   format_count(excess->ideal).text,
                   100 * (double)excess_wasted(excess) / (double)excess->actual);
-    diagnosis.problem = with_other_lines(inquiry, line, SPACE_GLOBAL, problem);
-    diagnosis.fix = xstrdup(coalescing_fix(fix.at));
+    diagnosis->problem = with_other_lines(lines, line, SPACE_GLOBAL, problem);
+    diagnosis->fix = xstrdup(coalescing_fix(diagnosis->at));
+}
+
+static const struct {
+    enum slow_cause cause;
+    void (*describe)(const struct line_counts *lines, struct diagnosis *diagnosis);
+} wastes[MEMORY_SPACES] = {
+    [SPACE_SHARED] = {SLOW_BANK_CONFLICT, describe_conflict},
+    [SPACE_GLOBAL] = {SLOW_UNCOALESCED, describe_uncoalesced},
+};
+
+static struct diagnosis find_waste(const struct inquiry *inquiry, enum memory_space space) {
+    struct trial_fix fix = make_ideal(inquiry, space);
+    struct diagnosis diagnosis = fix_diagnosis(&fix, wastes[space].cause);
+    if (fix.at)
+        wastes[space].describe(inquiry->lines, &diagnosis);
+    return diagnosis;
+}
+
+struct diagnosis find_bank_conflict(const struct inquiry *inquiry) {
+    return find_waste(inquiry, SPACE_SHARED);
+}
+
+struct diagnosis find_uncoalesced(const struct inquiry *inquiry) {
+    return find_waste(inquiry, SPACE_GLOBAL);
+}
+
+// An SM serves one wavefront a cycle. Other work may hide some of the extra ones.
+static double conflicts_ns(const struct evidence *evidence, double wavefronts) {
+    double sms = fmin(evidence->peaks.sms, (double)volume(evidence->shape.grid));
+    double cost_ns = 1e9 * wavefronts / sms / evidence->peaks.clock_hz;
+    return isfinite(cost_ns) ? fmin(cost_ns, evidence->median_ns) : NAN;
+}
+
+struct diagnosis find_waste_without_model(const struct evidence *evidence,
+                                          const struct line_counts *lines,
+                                          enum memory_space space) {
+    struct diagnosis diagnosis = {.cause = wastes[space].cause, .saving_ns = NAN};
+    double traffic = 0, wasted = 0, most = 0;
+    FOR_EACH (line, lines)
+        traffic += (double)line_counts_traffic(line, space);
+    FOR_EACH (instruction, evidence->instructions) {
+        struct excess_traffic excess = excess_of(instruction, space);
+        double own = (double)excess_wasted(&excess);
+        wasted += own;
+        if (own > most) {
+            most = own;
+            diagnosis.at = instruction;
+        }
+    }
+    if (!diagnosis.at || wasted < MIN_SAVED_SHARE * traffic)
+        return diagnosis;
+
+    if (space == SPACE_SHARED)
+        diagnosis.saving_ns = conflicts_ns(evidence, wasted);
+    wastes[space].describe(lines, &diagnosis);
     return diagnosis;
 }
