@@ -164,7 +164,7 @@ static void append_count(char **line, int count, const char *what) {
     if (!count)
         return;
     AUTO_FREE char *before = *line;
-    *line = xasprintf("%s%s%d %s", before, *before ? ", " : "", count, what);
+    *line = xasprintf("%s%s%s %s", before, *before ? ", " : "", format_count(count).text, what);
 }
 
 static void write_counts(struct result *out, const struct change *changes) {
@@ -266,6 +266,7 @@ static void write_runs(struct result *out, const struct result *baseline,
     const struct change *best = change_of_run(changes, FIGURE_BEST_STEP);
     if (step && best && best->verdict != step->verdict && best->verdict != UNSURE)
         write_sentence(out, best, "Without the host's noise, it", "");
+    write_verdict(out, changes, FIGURE_LOOP, "The steps differ in size. The whole loop");
     write_verdict(out, changes, FIGURE_RUN, "From its first launch to its last work, the run");
     write_verdict(out, changes, FIGURE_GPU_WORK, "All the GPU's work");
 }
@@ -293,12 +294,18 @@ static void write_conditions(struct result *out, const struct result *baseline,
                     "Only one of the two had counters, so their findings may differ for that.");
 }
 
+static int check_has_figures(const struct result *result, const struct named_figure *figures,
+                             const char *which) {
+    if (figures)
+        return STATUS_OK;
+    if (run_is_incomplete(result))
+        return fail(STATUS_INPUT, "the %s is incomplete, and ends before any traced work", which);
+    return fail(STATUS_INPUT, "the %s holds no timings, probes or traced work", which);
+}
+
 static int check_comparable(const struct named_figure *before, const struct named_figure *after) {
     static const char *const origins[] = {
         [FROM_TIMINGS] = "timings", [FROM_PROBES] = "probes", [FROM_TRACE] = "a trace"};
-    if (!before || !after)
-        return fail(STATUS_INPUT, "the %s holds no timings, probes or traced work",
-                    before ? "second" : "first");
     if (before->origin != after->origin)
         return fail(STATUS_INPUT, "the first holds %s and the second %s", origins[before->origin],
                     origins[after->origin]);
@@ -328,6 +335,8 @@ int results_compare(const struct result *baseline, const struct result *current,
                     struct comparison *comparison) {
     AUTO_FIGURES struct named_figure *before = figures_of(baseline);
     AUTO_FIGURES struct named_figure *after = figures_of(current);
+    TRY(check_has_figures(baseline, before, "first"));
+    TRY(check_has_figures(current, after, "second"));
     TRY(check_comparable(before, after));
 
     figures_make_alike(baseline, current, before, after);

@@ -38,6 +38,12 @@ static bool have_like_steps(const struct result *a, const struct result *b) {
            (are_near(a, b, "step_work_id", 0) && are_near(a, b, "step_launches", 0.25));
 }
 
+// Steps of different sizes still add up to the same thing, if they do most of the work of each run.
+static bool have_main_loops(const struct result *a, const struct result *b) {
+    return result_number(a, "steps") > 1 && result_number(a, "steady_busy_share") > 0.5 &&
+           result_number(b, "steps") > 1 && result_number(b, "steady_busy_share") > 0.5;
+}
+
 static void add_figure(struct named_figure **figures, const char *name,
                        struct named_figure figure) {
     if (!(figure.value > 0))
@@ -139,6 +145,21 @@ static void add_steps(const struct result *result, double noise_ns, struct named
     add_figure(figures, "mean step", figure);
 }
 
+// Unlike the whole run, this leaves out start-up, which can take far longer and vary by more. One
+// loop may have left more of its work to the warm-up than the other, which widens the interval.
+static void add_loop(const struct result *result, const struct result *other,
+                     struct named_figure **figures) {
+    struct named_figure figure = {
+        .value = result_number(result, "steady_ns"),
+        .drift = drift_of_time(result, HOST_DRIFT),
+        .count = result_number(result, "steps"),
+    };
+    double ratio =
+        result_number(other, "steady_busy_share") / result_number(result, "steady_busy_share");
+    figure.drift.own = figure.value * fmax(ratio - 1, 0);
+    add_figure(figures, FIGURE_LOOP, figure);
+}
+
 static void add_run(const struct result *result, struct named_figure **figures) {
     struct named_figure figure = {
         .value = result_number(result, "active_ns"),
@@ -182,9 +203,13 @@ void runs_add_figures(const struct result *baseline, const struct result *curren
         figure->for_information = true;
 
     bool like_steps = have_like_steps(baseline, current);
+    bool main_loops = !like_steps && have_main_loops(baseline, current);
     if (like_steps) {
         add_steps(baseline, 0, before);
         add_steps(current, host_noise_ns(baseline, current), after);
+    } else if (main_loops) {
+        add_loop(baseline, current, before);
+        add_loop(current, baseline, after);
     } else if (result_number(baseline, "steps") > 0 && result_number(current, "steps") > 0) {
         add_run(baseline, before);
         add_run(current, after);
@@ -195,8 +220,8 @@ void runs_add_figures(const struct result *baseline, const struct result *curren
     bool pays = like_steps &&
                 result_number(current, "step_ns") < 0.95 * result_number(baseline, "step_ns") &&
                 result_number(current, "steady_ns") < 1.05 * result_number(baseline, "steady_ns");
-    pays =
-        pays || result_number(current, "active_ns") < 0.95 * result_number(baseline, "active_ns");
+    const char *total = main_loops ? "steady_ns" : "active_ns";
+    pays = pays || result_number(current, total) < 0.95 * result_number(baseline, total);
     if (like_steps && result_number(baseline, "best_step_ns") > 0 &&
         result_number(current, "best_step_ns") > 0) {
         // Nor is a slower best step any loss if the usual one has become much faster.

@@ -5,6 +5,7 @@
 
 #define FIGURE_STEP "step"
 #define FIGURE_BEST_STEP "best step"
+#define FIGURE_LOOP "whole loop"
 #define FIGURE_RUN "run"
 #define FIGURE_GPU_WORK "GPU work"
 

@@ -25,6 +25,12 @@ static void describe_middle_step(const struct run *run, struct result *result) {
                json_integer(longest ? htab_hash_string(label_of(run->trace, longest)) : 0));
 }
 
+// The part of the GPUs' busy time that lies in the steps.
+static double steady_busy_share(const struct run *run) {
+    double busy_ns = (double)(steady_ns(&run->steps) - run->parts.idle_ns) * run->usage.gpus;
+    return fmin(busy_ns / (double)MAX(run->usage.busy_ns, 1), 1);
+}
+
 void opening_context(const struct run *run, struct result *result) {
     const struct steps *steps = &run->steps;
     result_set(result, "steps", json_integer((json_int_t)steps->count));
@@ -38,6 +44,7 @@ void opening_context(const struct run *run, struct result *result) {
     result_set(result, "start_up_ns", json_integer(start_up_ns(run)));
     result_set(result, "steady_ns", json_integer(steady_ns(steps)));
     result_set(result, "steady_idle_ns", json_integer(run->parts.idle_ns));
+    result_set(result, "steady_busy_share", json_real(steady_busy_share(run)));
     describe_middle_step(run, result);
 
     struct best_step best = best_step_of(run);

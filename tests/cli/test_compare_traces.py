@@ -105,3 +105,30 @@ def test_a_cut_trace_fails(gpulap):
     (gpulap.folder / "cut").write_bytes((DATA / "rank0.gpulap").read_bytes()[:-30])
     for base in DATA / "rank0.gpulap", "cut":
         assert "incomplete" in gpulap("compare", base, "cut", "--fail-slower=50%", code=1).stderr
+
+
+def test_a_trace_that_is_cut_before_its_work_is_called_incomplete(gpulap):
+    whole = DATA / "training.gpulap"
+    (gpulap.folder / "cut").write_bytes(whole.read_bytes()[:2000])
+    assert "second is incomplete" in gpulap("compare", whole, "cut", code=2).stderr
+
+
+def batches(gpu, size, start_up_us):
+    gpu.launch("init", 10)
+    gpu.host(start_up_us)
+    for _ in range(400 // size):
+        for item in range(size):
+            gpu.launch(f"item{item}", 100)
+        gpu.sync()
+        gpu.host(300)
+
+
+@pytest.mark.parametrize("base, new, code", [(10, 1, 1), (1, 10, 0)])
+def test_start_up_does_not_decide_between_steps_of_different_sizes(gpulap, base, new, code):
+    paths = [
+        save(gpulap.folder / f"{size}", *simulate(batches, size=size, start_up_us=size * 1e6))
+        for size in (base, new)
+    ]
+    changes = gpulap.tables("compare", *paths, "--fail-slower=3%", code=code)["changes"]
+    verdicts = {row["name"]: row["verdict"] for row in changes}
+    assert verdicts["whole loop"] == ("slower" if code else "faster")
