@@ -4,6 +4,7 @@ import random
 import subprocess
 
 import pytest
+from databases import KERNELS
 from harness import DATA, PROGRAMS, summary
 from simulated_runs import DOWN, UP, save, simulate, true_saving_ns
 
@@ -168,6 +169,19 @@ def test_what_if(gpulap, questions, step_us):
     assert "a step would take" in tables["summary"][-1]["message"]
 
 
+@pytest.mark.parametrize("change, step_us", [("5=removed", 3020), ("5=2x", 4520), ("6=2x", 5520)])
+def test_what_if_changes_the_host_code_that_was_sampled_at_a_line(gpulap, change, step_us):
+    def loading(gpu):
+        for _ in range(10):
+            gpu.sampled_host(3000, line=5)
+            gpu.sampled_host(1000, line=6)
+            gpu.launch("main", 2000)
+            gpu.sync()
+
+    tables = report(gpulap, loading, "--what-if", f"line:train.py:{change}")["tables"]
+    assert tables["what_if"][0]["step_ns"] == pytest.approx(step_us * 1e3, rel=0.02)
+
+
 @pytest.mark.parametrize(
     "words, message",
     [
@@ -182,3 +196,21 @@ def test_what_if(gpulap, questions, step_us):
 )
 def test_questions_that_cannot_be_answered(gpulap, words, message):
     assert message in gpulap("report", DATA / "storm.gpulap", "--what-if", *words, code=2).stderr
+
+
+def test_the_order_of_names_in_a_file_does_not_change_the_steps(gpulap):
+    def program(gpu):
+        """Its two streams differ only in their kernels' names, which are many."""
+        for name in range(70):
+            gpu.launch(f"init{name}", 1, stream=9)
+        for _ in range(100):
+            gpu.launch("left", 100)
+            gpu.launch("right", 100, stream=8)
+
+    (rank,) = simulate(program)
+    found = []
+    for between in range(60, 68):
+        rows = sorted(rank.tables[KERNELS], key=lambda row: row["start"])
+        rank.tables[KERNELS] = [rows[70], *rows[:between], *rows[71:], *rows[between:70]]
+        found.append(gpulap.tables("report", save(gpulap.folder / f"{between}", rank))["steps"])
+    assert len(found[0]) > 90 and all(steps == found[0] for steps in found)

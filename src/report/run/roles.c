@@ -31,7 +31,7 @@ static int compare_places(const void *a, const void *b) {
     return COMPARE(left->stream, right->stream);
 }
 
-// An stb_ds array of the sites that have GPU work, by process, device and stream. trace->sites also
+// An stb_ds array of the sites that have GPU work, in the order of their first. trace->sites also
 // holds those that a filter has emptied, in an order that depends on the file's format.
 static const struct site **working_sites(const struct trace *trace) {
     AUTO_FREE bool *seen = XCNEWVEC(bool, arrlenu(trace->sites));
@@ -41,7 +41,6 @@ static const struct site **working_sites(const struct trace *trace) {
             arrput(sites, site_of(trace, work));
         seen[work->site] = true;
     }
-    SORT_ARRAY(sites, compare_places);
     return sites;
 }
 
@@ -50,8 +49,12 @@ struct roles roles_of(const struct trace *trace) {
     FOR_EACH (site, trace->sites)
         roles.of_site[site - trace->sites].role = role_of_site(trace, site);
 
-    struct numbering *ranks = NULL, *streams = NULL;
+    struct numbering *names = NULL, *ranks = NULL, *streams = NULL;
     AUTO_ARRAY const struct site **sites = working_sites(trace);
+    for (size_t i = 0; i < arrlenu(sites); i++)
+        roles.of_site[sites[i] - trace->sites].name = number_of(&names, sites[i]->label, 0);
+
+    SORT_ARRAY(sites, compare_places);
     for (size_t i = 0; i < arrlenu(sites); i++) {
         const struct site *site = sites[i];
         struct site_role *own = &roles.of_site[site - trace->sites];
@@ -62,6 +65,7 @@ struct roles roles_of(const struct trace *trace) {
     }
 
     roles.stream_count = hmlenu(streams);
+    hmfree(names);
     hmfree(ranks);
     hmfree(streams);
     return roles;

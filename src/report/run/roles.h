@@ -20,6 +20,7 @@ struct rank {
 struct site_role {
     enum role role;
     uint32_t stream, rank; // of GPU work; both are numbered from 0 across the trace
+    uint32_t name;         // of GPU work; numbered too, and so the same in any format of the file
 };
 
 struct roles {

@@ -44,7 +44,7 @@ static void add_bound_after(struct steps *steps, const struct trace *trace,
 struct stream_use {
     size_t count;
     uint32_t rank;
-    uint64_t names;               // a bit for each, by its hash
+    uint64_t names;               // a bit for each, by its number
     const struct span *last_call; // or NULL
 };
 
@@ -77,7 +77,7 @@ static uint32_t *leading_work(const struct trace *trace, const struct roles *rol
         struct stream_use *stream = &streams[own->stream];
         in_rank[own->rank]++;
         stream->rank = own->rank;
-        stream->names |= UINT64_C(1) << site_of(trace, work)->label % 64;
+        stream->names |= UINT64_C(1) << own->name % 64;
         stream->last_call = call_of(trace, work);
         if (++stream->count > lead->count)
             lead = stream;
@@ -136,7 +136,8 @@ static int64_t *load_times(const struct trace *trace, uint32_t process) {
     return times_ns;
 }
 
-static struct launch *launches_of(const struct trace *trace, const uint32_t *indices) {
+static struct launch *launches_of(const struct trace *trace, const struct roles *roles,
+                                  const uint32_t *indices) {
     AUTO_FREE bool *after_wait = calls_after_waits(trace);
     struct launch *launches = NULL;
     arrsetcap(launches, arrlenu(indices));
@@ -149,7 +150,7 @@ static struct launch *launches_of(const struct trace *trace, const uint32_t *ind
         const struct span *work = &trace->work[*index];
         size_t loads = times_until(loads_ns, arrlenu(loads_ns), launched_ns(trace, work));
         struct launch launch = {
-            .name = site_of(trace, work)->label,
+            .name = role_of(roles, work)->name,
             .is_kernel = site_of(trace, work)->kind == SITE_KERNEL,
             .meets_host = meets_host(trace, work, previous_call, after_wait),
             .loads_code = loads > earlier_loads,
@@ -182,15 +183,16 @@ static void add_first_bound(struct steps *steps, const struct trace *trace, cons
     add_bound(steps, gpu_ns, host_ns);
 }
 
-static uint32_t *find_bounds(const struct trace *trace, const uint32_t *indices) {
-    AUTO_ARRAY struct launch *launches = launches_of(trace, indices);
+static uint32_t *find_bounds(const struct trace *trace, const struct roles *roles,
+                             const uint32_t *indices) {
+    AUTO_ARRAY struct launch *launches = launches_of(trace, roles, indices);
     return loop_find(launches);
 }
 
 static void steps_from_loop(const struct trace *trace, const struct roles *roles,
                             struct steps *steps) {
     AUTO_ARRAY uint32_t *indices = leading_work(trace, roles);
-    AUTO_ARRAY uint32_t *bounds = find_bounds(trace, indices);
+    AUTO_ARRAY uint32_t *bounds = find_bounds(trace, roles, indices);
     if (!bounds)
         return;
 

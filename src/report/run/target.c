@@ -10,7 +10,7 @@ static const struct {
 } kinds[TARGET_KIND_COUNT] = {
     [TARGET_KERNEL] = {"kernel", "cuda_gpu_kern_sum"},
     [TARGET_OPERATOR] = {"op", "op_sum"},
-    [TARGET_LINE] = {"line", "line_sum"},
+    [TARGET_LINE] = {"line", "line_sum,idle_sum"},
     [TARGET_RANGE] = {"range", "nvtx_sum"},
 };
 
@@ -101,6 +101,18 @@ static int64_t covered_ns(const struct target *target, const struct span *call,
     return MIN(sum_ns, length_ns(stretch));
 }
 
+// How much of a stretch of the call's thread was sampled with the line on the stack.
+static int64_t sampled_ns(const struct target *target, const struct span *call,
+                          struct stretch stretch) {
+    const struct trace *trace = target->run->trace;
+    int64_t sum_ns = 0;
+    FOR_EACH_IN (sample, trace->samples, stretch)
+        if (site_of(trace, sample)->thread == site_of(trace, call)->thread &&
+            target->frames[span_stack(trace, sample)])
+            sum_ns += MIN(sample->end_ns, stretch.to_ns) - sample->start_ns;
+    return sum_ns;
+}
+
 static bool stack_matches(const struct target *target, const struct span *span) {
     const struct trace *trace = target->run->trace;
     if (target->frames[span_stack(trace, span)])
@@ -127,9 +139,12 @@ bool target_holds(const struct target *target, const struct span *span) {
 
 int64_t target_host_ns(const struct target *target, const struct edge *edge) {
     const struct span *call = edge->span;
-    if (target->kind != TARGET_RANGE || site_is_work(site_of(target->run->trace, call)))
+    if (site_is_work(site_of(target->run->trace, call)))
         return 0;
 
     int64_t from_ns = MAX(call->start_ns - edge->lag_ns, target->run->step_calls.from_ns);
-    return covered_ns(target, call, (struct stretch){MIN(from_ns, call->start_ns), call->start_ns});
+    struct stretch before = {MIN(from_ns, call->start_ns), call->start_ns};
+    if (target->kind == TARGET_LINE)
+        return sampled_ns(target, call, before);
+    return target->kind == TARGET_RANGE ? covered_ns(target, call, before) : 0;
 }

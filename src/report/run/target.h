@@ -30,5 +30,5 @@ void target_clear(struct target *target);
 
 // Whether a call or a piece of work belongs to it.
 bool target_holds(const struct target *target, const struct span *span);
-// How much of an EDGE_HOST does. Only a range is known to hold host code.
+// How much of an EDGE_HOST does. Ranges hold host code, and so do lines that were sampled.
 int64_t target_host_ns(const struct target *target, const struct edge *edge);
