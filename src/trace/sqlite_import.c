@@ -19,10 +19,17 @@ static uint32_t look_up(struct id_entry **map, int64_t key) {
 int import_string(struct sqlite_import *import, struct stored_row *row, int column,
                   uint32_t *string) {
     int64_t id = stored_number(row, column, INT64_MIN);
-    *string = id == INT64_MIN ? 0 : look_up(&import->strings, id);
-    if (*string != NO_INDEX)
+    *string = 0;
+    if (id == INT64_MIN)
         return STATUS_OK;
-    return fail(STATUS_INPUT, "its name, number %lld, is not in StringIds", (long long)id);
+
+    struct stored_string *stored = hmgetp_null(import->strings, id);
+    if (!stored)
+        return fail(STATUS_INPUT, "its name, number %lld, is not in StringIds", (long long)id);
+    if (stored->number == NO_INDEX)
+        stored->number = trace_intern(import->trace, stored->text);
+    *string = stored->number;
+    return STATUS_OK;
 }
 
 int import_text(struct sqlite_import *import, struct stored_row *row, int column,
@@ -100,8 +107,12 @@ static int read_string(struct stored_row *row, void *argument) {
     enum { ID, VALUE };
     struct sqlite_import *import = argument;
     const char *text = stored_text(row, VALUE);
-    hmput(import->strings, stored_number(row, ID, 0),
-          trace_intern(import->trace, text ? text : ""));
+    struct stored_string stored = {
+        .key = stored_number(row, ID, 0),
+        .text = text ? stbds_stralloc(&import->texts, (char *)text) : "",
+        .number = NO_INDEX,
+    };
+    hmputs(import->strings, stored);
     return STATUS_OK;
 }
 

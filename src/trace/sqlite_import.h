@@ -11,13 +11,23 @@ struct id_entry {
     uint32_t value;
 };
 
+// A file's strings include its profiler's own, such as paths, which must not reach an export. So
+// one joins the trace only when a row refers to it.
+struct stored_string {
+    int64_t key;
+    const char *text; // in the import's `texts`
+    uint32_t number;  // among the trace's strings; NO_INDEX until then
+};
+
 struct sqlite_import {
     struct trace *trace;
     struct sqlite_scanner scanner;
     int64_t epoch_ns; // the Unix time of the file's 0, if it tells
     bool has_bounds;  // it tells when the run began and ended
     bool recorded_by_gpulap;
-    struct id_entry *strings, *processes, *gpus, *frames;
+    struct stored_string *strings;
+    stbds_string_arena texts;
+    struct id_entry *processes, *gpus, *frames;
     struct site_index *sites;
     struct id_entry *devices, *domains; // by global pid, plus the process's own number for it
     // The last answer of import_process(), which most rows ask for again.

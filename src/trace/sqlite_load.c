@@ -278,10 +278,12 @@ int trace_load_sqlite(struct trace *trace, const char *path) {
     int status = read_all(&import, path);
 
     scanner_close(&import.scanner);
-    struct id_entry *maps[] = {import.strings, import.processes, import.gpus,
-                               import.frames,  import.devices,   import.domains};
+    struct id_entry *maps[] = {import.processes, import.gpus, import.frames, import.devices,
+                               import.domains};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         hmfree(maps[i]);
+    hmfree(import.strings);
+    stbds_strreset(&import.texts);
     hmfree(import.sites);
     arrfree(import.open_ranges);
     return status;

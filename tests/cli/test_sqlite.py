@@ -253,3 +253,10 @@ def test_a_cut_database_is_refused(gpulap):
     gpulap("export", DATA / "training.gpulap", "-o", "cut.sqlite")
     os.truncate(gpulap.folder / "cut.sqlite", 100_000)
     assert "malformed" in gpulap("report", "cut.sqlite", code=2).stderr
+
+
+def test_strings_that_no_span_uses_stay_out_of_an_export(gpulap):
+    write_database(gpulap.folder / "in.sqlite", ["tick", "/home/me/log"], **{KERNELS: [KERNEL]})
+    gpulap("export", "in.sqlite", "-o", "out.sqlite")
+    exported = (gpulap.folder / "out.sqlite").read_bytes()
+    assert b"tick" in exported and b"/home/me" not in exported
