@@ -134,6 +134,8 @@ void headline_build(const struct run *run, struct result *result) {
 
     if (run->whole->usage.gpus)
         add_usage(&run->whole->usage, trace->end_ns - trace->start_ns, result);
+    else if (trace->clipped)
+        summary_add(result, "The filters chose a part of the run that has no GPU work.");
     else if (cuda_process_count(trace))
         summary_add(result, "No GPU work was recorded.");
     else if (trace->imported) // whose profiler may have missed it

@@ -458,3 +458,13 @@ def test_text_leads_with_the_steps_and_the_saving(gpulap, width):
     lines = gpulap("report", path, "-r", "summary,findings", env={"COLUMNS": width}).stdout
     assert "20 steps of" in lines.splitlines()[0] and max(map(len, lines.splitlines())) <= width
     assert "gpu-idle  saves 2." in lines and "ms a step (" in lines and "train.py:10" in lines
+
+
+def test_a_program_without_a_loop_is_not_told_to_change_its_loop(gpulap):
+    def program(gpu):
+        gpu.launch("first", 1000)
+        gpu.host(90_000)
+        gpu.launch("second", 1000)
+
+    (found,) = gpulap.tables("report", save(gpulap.folder / "run", *simulate(program)))["findings"]
+    assert found["rule"] == "gpu-idle" and "loop" not in found["message"]

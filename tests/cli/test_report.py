@@ -126,6 +126,18 @@ def test_filters(gpulap, words, kernels):
     assert counts(gpulap.tables("report", DATA / "ranges.gpulap", *words)) == kernels
 
 
+@pytest.mark.parametrize("words", [["--to", "1ms"], ["--from", "60s"]])
+def test_a_time_without_work_is_not_blamed_on_the_recording(gpulap, words):
+    text = gpulap("report", DATA / "ranges.gpulap", *words).stdout
+    assert "The filters chose" in text and "was recorded" not in text
+
+
+def test_the_help_names_every_table(gpulap):
+    tables = gpulap("report", DATA / "plain.gpulap", "-r", "?", code=2).stderr.split("are:")[1]
+    words = gpulap("report", "--help").stdout.replace(",", " ").replace(".", " ").split()
+    assert set(tables.split()) <= set(words)
+
+
 def test_a_time_splits_a_trace_in_two(gpulap):
     path = DATA / "storm.gpulap"
     middle = f"{table(gpulap, 'cuda_gpu_trace', path)[1234]['Start (ns)']}ns"

@@ -308,3 +308,11 @@ def test_bad_input_is_refused_by_its_cause(gpulap, make, message):
 def test_its_own_timeline_is_not_read_back(gpulap):
     gpulap("export", DATA / "plain.gpulap", "-o", "a.json")
     assert "name the trace that it came from" in gpulap("report", "a.json", code=2).stderr
+
+
+@pytest.mark.parametrize("name, tunable", [("aten::batch_norm", False), ("mine::norm", True)])
+def test_a_small_grid_of_pytorchs_own_is_not_sent_to_tune(gpulap, name, tunable):
+    path = write_trace(gpulap.folder / "small.json", [operator(name, 10, 20), *launch(15, 5000)])
+    (found,) = gpulap.tables("report", path)["findings"]
+    assert found["rule"] == "small-grid"
+    assert ("gpulap tune" in found["message"], name in found["message"]) == (tunable, not tunable)

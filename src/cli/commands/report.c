@@ -29,7 +29,7 @@ const struct command report_command = {
         "Several traces are merged. A trace that was cut or never finished opens as far as it is "
         "good.\n"
         "A trace's tables are summary, findings, steps, critical_path, rank_sum, what_if, "
-        "line_sum, op_sum, call_tree, memory_sum, cuda_api_sum, "
+        "line_sum, idle_sum, op_sum, call_tree, memory_sum, cuda_api_sum, "
         "cuda_gpu_kern_sum, "
         "cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, nvtx_sum, osrt_sum, process_sum, "
         "cuda_gpu_kern_gb_sum, cuda_kern_exec_sum, nvtx_gpu_proj_sum, cuda_gpu_trace and "

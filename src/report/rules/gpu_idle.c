@@ -135,7 +135,9 @@ static const char *fix_for(const struct run *run, const struct span *next,
     if (is_in_data_loader(run->trace, sample))
         return "That is in a DataLoader: give it more num_workers, so that the next batch is made "
                "while the GPU works.";
-    if (steps_are_loop(&run->steps) && site_is_upload(site_of(run->trace, next)))
+    if (!steps_are_loop(&run->steps))
+        return "Speed that code up, move it to another thread, or launch more work before it.";
+    if (site_is_upload(site_of(run->trace, next)))
         return "It then copies data to the GPU, so this looks like a data loader. Prepare the next "
                "batch while the GPU works, in other threads or processes (in PyTorch, a "
                "DataLoader's num_workers).";

@@ -31,12 +31,15 @@ static void report_process(const struct process *process, int64_t launches_witho
     if (process->problem) {
         advise(list, incomplete, title, "In this process, %s.", process->problem);
     } else if (process->used_cuda && !process->ended) {
+        AUTO_FREE char *launches = NULL;
+        if (launches_without_work)
+            launches = xasprintf("; %s recorded launch%s no kernel",
+                                 format_count(launches_without_work).text,
+                                 launches_without_work == 1 ? " has" : "es have");
         advise(list, incomplete, title,
                "Its records stop at %s without a proper end: it was killed or stuck, is "
-               "still running, or the file is cut. Its last moments may be missing; %s "
-               "recorded launch%s no kernel.",
-               format_ns((double)process->last_ns).text, format_count(launches_without_work).text,
-               launches_without_work == 1 ? " has" : "es have");
+               "still running, or the file is cut. Its last moments may be missing%s.",
+               format_ns((double)process->last_ns).text, launches ? launches : "");
     }
 
     if (process->device_launcher)

@@ -1,6 +1,7 @@
 // Kernels that take long on too few blocks to give every SM one, with nothing running beside them.
 #include "base/text.h"
 #include "report/report.h"
+#include "trace/stacks.h"
 
 #include <math.h>
 
@@ -87,6 +88,16 @@ static void add_launch(const struct run *run, const struct edge *edge,
                 (int64_t)((double)(edge->lag_ns - SHORTEST_KERNEL_NS) / speed_up_of(run, site)));
 }
 
+// The user cannot change the grid of one of PyTorch's own operators. The caller frees the text.
+static char *fix_for(const struct trace *trace, const struct span *work) {
+    const char *name = trace_string(trace, span_operator(trace, work));
+    if (starts_with(name, "aten::"))
+        return xasprintf("%s chooses that grid from its tensors' shapes: try other shapes or "
+                         "another layout, or let torch.compile replace it.",
+                         name);
+    return xstrdup("Launch a few blocks for each SM; `gpulap tune` finds the best grid.");
+}
+
 static void report(const struct run *run, const struct small_kernel *kernel, struct advice **list) {
     const struct site *site = site_of(run->trace, kernel->longest);
     int sms = run->trace->gpus[site->gpu].sm_count;
@@ -94,11 +105,12 @@ static void report(const struct run *run, const struct small_kernel *kernel, str
     struct advice advice = {.rule = "small-grid",
                             .cost_ns = (int64_t)(total_ns * (1 - blocks / sms)),
                             .edits = kernel->edits};
+    AUTO_FREE char *fix = fix_for(run->trace, kernel->longest);
     advise(list, advice, label_of(run->trace, kernel->longest),
-           "It ran for %s on %.0f block%s of %.0f threads, which leaves %.0f of the GPU's %d SMs "
-           "idle. Launch a few blocks for each SM; `gpulap tune` finds the best grid.",
+           "It ran for %s on %.0f block%s of %.0f thread%s, which leaves %.0f of the GPU's %d SMs "
+           "idle. %s",
            format_ns(total_ns).text, blocks, plural((int64_t)blocks), product(site->block),
-           sms - blocks, sms);
+           plural((int64_t)product(site->block)), sms - blocks, sms, fix);
 }
 
 void small_grid_rule(const struct run *run, struct advice **list) {
