@@ -1,10 +1,11 @@
 // The dimensions of a launch.
 #pragma once
 
+#include "base/gpu_sizes.h"
 #include "base/text.h"
 
 // The same on every architecture.
-enum { WARP = 32, MAX_BLOCK_THREADS = 1024, SM_REGISTERS = 65536 };
+enum { MAX_BLOCK_THREADS = 1024, SM_REGISTERS = 65536 };
 
 struct shape {
     unsigned grid[3], block[3];

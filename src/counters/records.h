@@ -1,7 +1,7 @@
 // What is counted and sampled for each machine instruction, and how a worker sends it.
 #pragma once
 
-#include "gpu/sizes.h"
+#include "base/gpu_sizes.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -162,8 +162,9 @@ void line_table_free(struct line_table *table) {
     free(table);
 }
 
-// 0 if there is no such function.
-static uint64_t start_of(const struct line_table *table, const char *function) {
+uint64_t line_table_start(const struct line_table *table, const char *function) {
+    if (!table->rows)
+        return 0;
     AUTO_FREE char *name = concat(".text.", function, NULL);
     struct elf_section section;
     if (!elf_file_find(&table->file, name, &section))
@@ -172,9 +173,7 @@ static uint64_t start_of(const struct line_table *table, const char *function) {
 }
 
 // Finds the last row at or before the address. Of several at one address, that is the innermost.
-struct source_place line_table_find(const struct line_table *table, const char *function,
-                                    uint64_t offset) {
-    uint64_t start = table->rows ? start_of(table, function) : 0;
+struct source_place line_table_at(const struct line_table *table, uint64_t start, uint64_t offset) {
     size_t low = 0, high = arrlenu(table->rows);
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -187,4 +186,9 @@ struct source_place line_table_find(const struct line_table *table, const char *
     if (!start || !low || table->rows[low - 1].address < start)
         return (struct source_place){0};
     return table->rows[low - 1].place;
+}
+
+struct source_place line_table_find(const struct line_table *table, const char *function,
+                                    uint64_t offset) {
+    return line_table_at(table, line_table_start(table, function), offset);
 }

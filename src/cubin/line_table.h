@@ -19,3 +19,7 @@ void line_table_free(struct line_table *table);
 // An instruction that was inlined from a library's header, as atomicAdd is, counts for its caller.
 struct source_place line_table_find(const struct line_table *table, const char *function,
                                     uint64_t offset);
+
+// The same in two steps, for many instructions of one function. Its start is 0 if it has no lines.
+uint64_t line_table_start(const struct line_table *table, const char *function);
+struct source_place line_table_at(const struct line_table *table, uint64_t start, uint64_t offset);

@@ -37,7 +37,7 @@ static cudaOccDeviceProp describe_device(const struct architecture *facts) {
         .maxThreadsPerMultiprocessor = facts->max_threads,
         .regsPerBlock = SM_REGISTERS,
         .regsPerMultiprocessor = SM_REGISTERS,
-        .warpSize = WARP,
+        .warpSize = WARP_LANES,
         .sharedMemPerBlock = 48 * KIB,
         .sharedMemPerMultiprocessor = shared_bytes,
         .numSms = 1,
@@ -72,7 +72,7 @@ struct occupancy occupancy_of(const struct cubin_kernel *kernel, int architectur
 
     int blocks = result.activeBlocksPerMultiprocessor;
     return (struct occupancy){
-        .fraction = (double)(blocks * roundup(threads, WARP)) / facts->max_threads,
+        .fraction = (double)(blocks * roundup(threads, WARP_LANES)) / facts->max_threads,
         .blocks = blocks,
         .limiter = limiter_of(&result),
     };

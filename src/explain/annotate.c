@@ -24,8 +24,9 @@ char *annotate_path(const char *path) {
 // What the rows of one kernel share.
 struct annotation {
     const struct explanation *explanation;
-    double samples; // NaN if there are none
-    struct listing file;
+    double samples;        // NaN if there are none
+    struct listing *files; // stb_ds array of those that have been read
+    struct listing file;   // one of them, for the next rows
 };
 
 static struct cell count_cell(const struct annotation *annotation, const struct line_counts *line,
@@ -68,10 +69,20 @@ static void add_row(struct table *table, struct annotation *annotation,
 }
 
 static void open_file(struct annotation *annotation, const struct source_place *place) {
+    if (!place->file)
+        return;
+    FOR_EACH (file, annotation->files) {
+        if (same_text(file->path, place->file)) {
+            annotation->file = *file;
+            return;
+        }
+    }
+
     // gpulap may have compiled a changed copy of another size, but it did so just now.
     uint64_t expected_bytes = annotation->explanation->entry->source ? 0 : place->file_bytes;
-    if (place->file)
-        listing_open(&annotation->file, place->file, expected_bytes);
+    annotation->file = (struct listing){0};
+    listing_open(&annotation->file, place->file, expected_bytes);
+    arrput(annotation->files, annotation->file);
 }
 
 // Lines without code, such as comments, are shown where they make only a short gap.
@@ -121,5 +132,7 @@ void annotate_source(const struct explanation *explanation, struct result *resul
     struct annotation annotation = {.explanation = explanation, .samples = samples ? samples : NAN};
     write_lines(&annotation, result);
     write_instructions(&annotation, result_table(result, &instructions_spec));
-    listing_clear(&annotation.file);
+    FOR_EACH (file, annotation.files)
+        listing_clear(file);
+    arrfree(annotation.files);
 }

@@ -8,14 +8,13 @@
 struct gathering {
     const struct subject *subject;
     const struct explain_options *options;
-    bool one_worker_at_a_time;        // the GPU admits no second process
     struct explanation *explanations; // stb_ds array
     struct result *result;
 };
 
 // Both functions run in the parent, and start workers for all that needs the GPU.
 struct counter_source {
-    // Optional. Begins slow set-up, which then goes on while earlier sources collect, and so must
+    // Begins slow set-up, which then goes on while earlier sources collect, and so must
     // launch no kernel. Gives the source's state.
     void *(*start)(const struct gathering *gathering);
     // Fills in the source's own fields of each explanation, and frees the state. No other source

@@ -138,7 +138,7 @@ static void add_memory(const struct work *work, double cycles[RESOURCES]) {
         cycles[RESOURCE_CONSTANT] = WARP_LANES * work->runs / CONSTANT_LANES;
     else if (work->kind == OP_TEXTURE)
         cycles[RESOURCE_TEXTURE] = WARP_LANES * work->runs / TEXTURE_LANES;
-    else if (work->kind >= OP_GLOBAL_LOAD && work->kind <= OP_LOCAL_STORE)
+    else if (is_access(work->kind))
         cycles[RESOURCE_L1] = fmax(work->runs, work->wavefronts + work->cache_lines);
 
     // As if no load hit L1. Every store goes on to L2.

@@ -53,3 +53,7 @@ struct work work_scaled(struct work work, double factor);
 
 // It leaves DRAM and blocks out: they belong to the kernel as a whole.
 struct demand demand_of(const struct work *work, const struct evidence *evidence);
+
+static inline bool is_access(enum opcode_kind kind) {
+    return kind >= OP_GLOBAL_LOAD && kind <= OP_LOCAL_STORE;
+}

@@ -7,10 +7,6 @@
 // Work is uneven if the longest warp of all runs this many times the instructions of the mean one.
 static const double UNEVEN = 1.25;
 
-static double warps_of_block(const struct evidence *evidence) {
-    return ceil((double)volume(evidence->shape.block) / WARP_LANES);
-}
-
 // Barriers
 
 // The barrier at which warps wait for the most-run instruction: the next in the code, or else the
@@ -131,7 +127,7 @@ static bool is_uneven(const struct evidence *evidence) {
     double longest = 0, sum = 0;
     FOR_EACH (block, evidence->blocks) {
         longest = fmax(longest, block->longest_warp);
-        sum += (block->total + block->waiting) / warps_of_block(evidence);
+        sum += (block->total + block->waiting) / evidence_block_warps(evidence);
     }
     return longest > UNEVEN * sum / (double)arrlen(evidence->blocks);
 }

@@ -21,12 +21,13 @@ struct code_index {
 };
 
 static void list_section(struct evidence *evidence, const struct function_code *section) {
+    uint64_t start = line_table_start(evidence->code->lines, section->owner);
     for (size_t at = 0; at + INSTRUCTION_BYTES <= section->bytes; at += INSTRUCTION_BYTES) {
         struct instruction instruction = {
             .function = section->owner,
             .offset = at,
             .kind = opcode_kind_on(section->code + at, evidence->architecture),
-            .place = line_table_find(evidence->code->lines, section->owner, at)};
+            .place = line_table_at(evidence->code->lines, start, at)};
         memcpy(instruction.code, section->code + at, INSTRUCTION_BYTES);
         arrput(evidence->instructions, instruction);
     }
@@ -123,6 +124,10 @@ bool evidence_ran(const struct evidence *evidence, enum opcode_kind kind) {
         if (instruction->kind == kind && instruction->counts[COUNT_RUNS])
             return true;
     return false;
+}
+
+double evidence_block_warps(const struct evidence *evidence) {
+    return ceil((double)volume(evidence->shape.block) / WARP_LANES);
 }
 
 double evidence_waves(const struct evidence *evidence) {

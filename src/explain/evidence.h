@@ -72,5 +72,7 @@ unsigned evidence_traits(const struct evidence *evidence);
 bool evidence_ran(const struct evidence *evidence, enum opcode_kind kind);
 // How many times its blocks fill the GPU. NaN if that is unknown.
 double evidence_waves(const struct evidence *evidence);
+
+double evidence_block_warps(const struct evidence *evidence);
 // NaN if it is unknown.
 double evidence_metric(const struct evidence *evidence, enum usual_metric metric);

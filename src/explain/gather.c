@@ -22,10 +22,6 @@ COUNTER_SOURCES
 static const struct counter_source *const sources[] = {COUNTER_SOURCES};
 #undef X
 
-static void *start(const struct counter_source *source, const struct gathering *gathering) {
-    return source->start ? source->start(gathering) : NULL;
-}
-
 static void describe_evidence(const struct gathering *gathering) {
     bool has_counters = false, watched = false;
     FOR_EACH (explanation, gathering->explanations) {
@@ -51,20 +47,17 @@ static void describe_evidence(const struct gathering *gathering) {
 void gather_counts(const struct subject *subject, const struct explain_options *options,
                    bool one_worker_at_a_time, struct explanation *explanations,
                    struct result *result) {
-    struct gathering gathering = {.subject = subject,
-                                  .options = options,
-                                  .one_worker_at_a_time = one_worker_at_a_time,
-                                  .explanations = explanations,
-                                  .result = result};
+    struct gathering gathering = {
+        .subject = subject, .options = options, .explanations = explanations, .result = result};
 
     size_t count = options->no_counters ? 1 : COUNT_OF(sources);
     void *states[COUNT_OF(sources)] = {0};
     for (size_t i = 0; !one_worker_at_a_time && i < count; i++)
-        states[i] = start(sources[i], &gathering);
+        states[i] = sources[i]->start(&gathering);
 
     for (size_t i = 0; i < count; i++) {
         if (one_worker_at_a_time)
-            states[i] = start(sources[i], &gathering);
+            states[i] = sources[i]->start(&gathering);
         sources[i]->collect(&gathering, states[i]);
     }
     describe_evidence(&gathering);

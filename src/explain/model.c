@@ -107,7 +107,7 @@ static void correct_by_counters(struct model *model) {
 static void find_spread(struct model *model) {
     const struct evidence *evidence = model->evidence;
     double sms = evidence->peaks.sms, blocks = (double)volume(evidence->shape.grid);
-    double block_warps = ceil((double)volume(evidence->shape.block) / WARP_LANES);
+    double block_warps = evidence_block_warps(evidence);
     double slots = sms * MAX(evidence->occupancy.blocks, 1), waves = ceil(blocks / slots);
     model->possible_warps = slots * block_warps;
 
@@ -178,12 +178,10 @@ bool model_fit(const struct evidence *evidence, struct model *model) {
     if (!(evidence->peaks.clock_hz > 0) || !(evidence->median_ns > 0))
         return false;
 
-    *model = (struct model){.evidence = evidence,
-                            .work = work_list(evidence),
-                            .samples = stalls_in_kernel(evidence),
-                            .launch_ns =
-                                fmin(launch_ns(evidence), MAX_LAUNCH_SHARE * evidence->median_ns)};
-    model->body_ns = evidence->median_ns - model->launch_ns;
+    *model = (struct model){
+        .evidence = evidence, .work = work_list(evidence), .samples = stalls_in_kernel(evidence)};
+    model->body_ns =
+        evidence->median_ns - fmin(launch_ns(evidence), MAX_LAUNCH_SHARE * evidence->median_ns);
     for (int resource = 0; resource < RESOURCES; resource++)
         model->correction[resource] = 1;
 

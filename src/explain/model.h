@@ -28,7 +28,7 @@ struct model {
     double correction[RESOURCES]; // what was measured, over what demand_of() gives
     double samples;               // in all
     double possible_warps;        // that the GPU could hold of this kernel
-    double launch_ns, body_ns;    // the two parts of the measured time
+    double body_ns;               // the measured time, less that of starting and ending
     struct scenario now;
 };
 

@@ -1,9 +1,10 @@
 // The sizes that the probes' kernels and their host code must agree on.
 #pragma once
 
+#include "base/gpu_sizes.h"
+
 enum {
     LARGE_ARGUMENT_BYTES = 4000,
-    LINE_BYTES = 128,     // of the caches
     VECTOR_BYTES = 16,    // that a thread loads at once
     LOADS_IN_FLIGHT = 4,  // in each thread of the reading kernel
     WIDEST_STRIDE = 33,   // in elements, between the lanes of a warp

@@ -81,13 +81,6 @@ int subject_start_gpu(const struct subject *subject, const struct entry *entry) 
     return worker_start_gpu((int)subject->request.device);
 }
 
-int subject_stage(const struct subject *subject, const struct entry *entry, struct stage *stage,
-                  struct launch *launch) {
-    TRY(subject_start_gpu(subject, entry));
-    TRY(subject->kind->load(subject, entry, OWN_LAUNCH, stage));
-    return subject->kind->prepare(subject, entry, stage, launch);
-}
-
 void subject_unload(const struct subject *subject, struct stage *stage) {
     CU(cuCtxSynchronize);
     subject->kind->unload(stage);

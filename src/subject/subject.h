@@ -160,8 +160,5 @@ int entry_shape(const struct subject_request *request, struct scope *scope, stru
 
 // In a fresh worker: starts the GPU that the entry runs on.
 int subject_start_gpu(const struct subject *subject, const struct entry *entry);
-// The same, and then loads the entry's problem and prepares its launch.
-int subject_stage(const struct subject *subject, const struct entry *entry, struct stage *stage,
-                  struct launch *launch);
 // Frees the stage's memory and its list, and unloads all code.
 void subject_unload(const struct subject *subject, struct stage *stage);

@@ -5,8 +5,8 @@
 // tests/checks/test_count_rules.py holds them to what those gave.
 #pragma once
 
+#include "base/gpu_sizes.h"
 #include "cubin/access_form.h"
-#include "gpu/sizes.h"
 #include "watch/patch.cuh"
 
 enum { BANK_BYTES = 4 };

@@ -2,7 +2,7 @@
 // code records. Addresses are the device's.
 #pragma once
 
-#include "gpu/sizes.h"
+#include "base/gpu_sizes.h"
 #include "watch/stopper.h"
 
 // What is added up for each instruction. A request is one warp's part in a memory access.

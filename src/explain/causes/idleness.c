@@ -12,8 +12,7 @@ enum { GOOD_BLOCK_THREADS = 256 };
 
 // The lanes of a warp that have a thread, on average.
 static double lanes_with_thread(const struct evidence *evidence) {
-    double threads = (double)volume(evidence->shape.block);
-    return threads / ceil(threads / WARP_LANES);
+    return (double)volume(evidence->shape.block) / evidence_block_warps(evidence);
 }
 
 // NaN if it is unknown. The compiler turns a short branch into predicates, which are known for

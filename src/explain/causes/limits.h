@@ -8,10 +8,6 @@
 // What the advice is taken to achieve: each load serves this many uses, or overlaps this many.
 enum { REUSE = 8, IN_FLIGHT = 8 };
 
-static inline bool is_access(enum opcode_kind kind) {
-    return kind >= OP_GLOBAL_LOAD && kind <= OP_LOCAL_STORE;
-}
-
 static inline double percent_of(const struct inquiry *inquiry, enum resource resource) {
     return 100 * fmin(model_use(inquiry->model, resource), 1);
 }

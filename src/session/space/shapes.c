@@ -60,7 +60,7 @@ static bool is_allowed(const struct shape *shape, const struct shape *original,
         return memcmp(original->block, shape->block, sizeof shape->block) == 0;
 
     // Registers are handed out a warp at a time, in eights.
-    uint64_t registers = roundup(threads, WARP) * roundup((unsigned)code->registers, 8);
+    uint64_t registers = roundup(threads, WARP_LANES) * roundup((unsigned)code->registers, 8);
     return (!code->max_threads || threads <= code->max_threads) && registers <= SM_REGISTERS;
 }
 
@@ -97,10 +97,11 @@ static struct shape_rule with_side(const struct shape_list *list, enum shape_fam
 
 static void add_covering_block(struct shape_list *list, unsigned x, unsigned y, unsigned z) {
     const int64_t *threads = list->threads;
-    bool idle = (x >= 2 * threads[0] && x > WARP) || y >= 2 * threads[1] || z >= 2 * threads[2];
+    bool idle =
+        (x >= 2 * threads[0] && x > WARP_LANES) || y >= 2 * threads[1] || z >= 2 * threads[2];
     // In three dimensions there are too many narrow blocks to try them at every size.
     bool needless = x < SECTOR_FLOATS && threads[2] > 1 && x * y * z != 128 && x * y * z != 256;
-    if (x * y * z >= WARP && !idle && (!needless || threads[0] < SECTOR_FLOATS))
+    if (x * y * z >= WARP_LANES && !idle && (!needless || threads[0] < SECTOR_FLOATS))
         add(list, (struct shape_rule){.family = FAMILY_COVER, .block = {x, y, z}});
 }
 
@@ -111,7 +112,7 @@ static void add_covering(struct shape_list *list) {
         for (unsigned y = 1; x * y <= MAX_BLOCK_THREADS; y *= 2)
             for (unsigned z = 1; x * y * z <= MAX_BLOCK_THREADS && z <= MAX_DEPTH; z *= 2)
                 add_covering_block(list, x, y, z);
-        if (flat && x >= 2 * WARP && x < MAX_BLOCK_THREADS)
+        if (flat && x >= 2 * WARP_LANES && x < MAX_BLOCK_THREADS)
             add_covering_block(list, x + x / 2, 1, 1);
     }
 }
@@ -141,15 +142,15 @@ static void add_free_side(struct shape_list *list, enum shape_family family, int
     unsigned own = list->original->block[side];
     unsigned others = (unsigned)volume(list->original->block) / own;
     unsigned smaller = 1U << (31 - __builtin_clz(MAX(own - 1, 1)));
-    bool can_shrink = own > 1 && smaller * others >= WARP;
+    bool can_shrink = own > 1 && smaller * others >= WARP_LANES;
     struct shape_rule test = with_side(list, family, side, can_shrink ? smaller : 2 * own);
     test.is_test = true;
     add(list, test);
 
     for (unsigned threads = 1; threads * others <= MAX_BLOCK_THREADS; threads *= 2) {
-        if (threads * others >= WARP)
+        if (threads * others >= WARP_LANES)
             add(list, with_side(list, family, side, threads));
-        if (others == 1 && threads >= 2 * WARP)
+        if (others == 1 && threads >= 2 * WARP_LANES)
             add(list, with_side(list, family, side, threads + threads / 2));
     }
 }
@@ -168,7 +169,7 @@ struct shape_rule *shapes_list(const struct shape *original, const int64_t threa
     if (sms && original->block[1] > 1)
         add_free_side(&list, FAMILY_BLOCK_Y, 1);
     if (sms && flat_grid && original->grid[0] > 1 &&
-        (original->block[1] > 1 || original->block[0] == WARP))
+        (original->block[1] > 1 || original->block[0] == WARP_LANES))
         add_free_side(&list, FAMILY_ROWS, 1);
 
     FOR_EACH (rule, list.rules)
