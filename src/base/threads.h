@@ -14,3 +14,12 @@ static inline int thread_start_with_signals_blocked(pthread_t *thread, void *(*r
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
+
+// The same, for a thread that nobody waits for.
+static inline int thread_start_detached(void *(*run)(void *)) {
+    pthread_t thread;
+    int error = thread_start_with_signals_blocked(&thread, run, NULL);
+    if (!error)
+        pthread_detach(thread);
+    return error;
+}

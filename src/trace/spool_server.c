@@ -54,11 +54,9 @@ char *spool_server_start(const char *folder) {
     snprintf(server.folder, sizeof server.folder, "%s", folder);
     server.listener = socket_listen(name);
 
-    pthread_t thread;
     if (server.listener < 0 || getrandom(server.key, sizeof server.key, 0) != sizeof server.key ||
-        thread_start_with_signals_blocked(&thread, serve, NULL) != 0)
+        thread_start_detached(serve) != 0)
         return xstrdup("");
-    pthread_detach(thread);
 
     return xasprintf("%" PRIx64 ":%" PRIx64 ":%x:%s", server.key[0], server.key[1], geteuid(),
                      name);

@@ -7,8 +7,6 @@
 #include "inject/recorder/stacks.h"
 #include "inject/recorder/tensors.h"
 
-#include <errno.h>
-
 // The calls of one role start with the same parameters.
 enum call_role {
     ROLE_NONE,
@@ -133,7 +131,6 @@ static void note_return(enum call_role role, const CUpti_CallbackData *call) {
 void driver_memory_note(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
     const CUpti_ResourceData *resource = data;
     const CUpti_CallbackData *call = data;
-    int saved = errno;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         log_record((struct memory_record){.event = EVENT_END_CONTEXT,
                                           .handle = (uint64_t)resource->context});
@@ -141,5 +138,4 @@ void driver_memory_note(CUpti_CallbackDomain domain, CUpti_CallbackId id, const 
         note_beginning(roles[id], call->functionParams);
     else
         note_return(roles[id], call);
-    errno = saved;
 }

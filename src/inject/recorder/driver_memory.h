@@ -10,5 +10,5 @@ void driver_memory_start(CUpti_SubscriberHandle subscriber);
 
 // Whether this callback is one of those.
 bool driver_memory_follows(CUpti_CallbackDomain domain, CUpti_CallbackId id);
-// For such a callback. Keeps errno.
+// For such a callback.
 void driver_memory_note(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);

@@ -110,13 +110,10 @@ static void *run(void *unused) {
 }
 
 void flusher_start(void) {
-    pthread_t thread;
     owner = getpid();
     ending = false;
     answered = asked;
-    if (sem_init(&wake, 0, 0) == 0 && thread_start_with_signals_blocked(&thread, run, NULL) == 0)
-        pthread_detach(thread);
-    else
+    if (sem_init(&wake, 0, 0) != 0 || thread_start_detached(run) != 0)
         owner = 0;
 }
 

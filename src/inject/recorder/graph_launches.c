@@ -1,8 +1,7 @@
 // CUPTI has one switch for the whole process. While it is on, graphs are recorded as a whole and
 // none of their nodes are. It was not made to be flipped, and has two traps:
 // - CUPTI crashes on a graph that was instantiated while the switch was off. So it is on by
-// default,
-//   and goes off only for single calls, at which threads take turns.
+//   default, and goes off only for single calls, at which threads take turns.
 // - A graph's nodes go on writing their times where they last did, also in whole launches. So each
 //   sample is two launches by node, of which the second is spoilt and only keeps the first one
 //   clean. And a new sample is taken long before CUPTI could give those places to other kernels.

@@ -81,12 +81,9 @@ void sampler_start(void) {
     if (started)
         return;
 
-    pthread_t thread;
     started = copy_safely(&(char){0}, "", 1) && sem_init(&opened, 0, 0) == 0 &&
-              thread_start_with_signals_blocked(&thread, run, NULL) == 0;
-    if (started)
-        pthread_detach(thread);
-    else
+              thread_start_detached(run) == 0;
+    if (!started)
         writer_note("problem", "its idle time has no lines, since the system refused a thread or "
                                "process_vm_readv");
 }

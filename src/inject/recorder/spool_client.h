@@ -3,9 +3,9 @@
 
 #include "trace/spool_request.h"
 
-// False if the process does not run under `gpulap trace`.
-// Again, once they have been replaced.
+// Reads the settings again, once they have been replaced.
 void spool_client_read_settings(void);
+// False if the process does not run under `gpulap trace`.
 bool spool_client_has_folder(void);
 
 // As spool_request_run(). The request needs no key.

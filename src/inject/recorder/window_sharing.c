@@ -101,10 +101,7 @@ void sharing_follow(void (*follow)(void)) {
     follow_change = follow;
     catch_up(); // so that changes wait for this process from now on
 
-    pthread_t thread;
-    if (thread_start_with_signals_blocked(&thread, run, NULL) == 0)
-        pthread_detach(thread);
-    else
+    if (thread_start_detached(run) != 0)
         sharing_stop_following();
 }
 
