@@ -212,8 +212,9 @@ static const struct change *change_of_run(const struct change *changes, const ch
 
 static void write_verdict(struct result *out, const struct change *changes, const char *name,
                           const char *subject) {
-    if (change_of_run(changes, name))
-        write_sentence(out, change_of_run(changes, name), subject, "");
+    const struct change *change = change_of_run(changes, name);
+    if (change)
+        write_sentence(out, change, subject, "");
 }
 
 static void explain_change(const struct result *baseline, const struct result *current,

@@ -104,12 +104,13 @@ static void add_up_row(struct table *table, struct row_number **numbers, const s
             string_add(&key, "%f", cell_number(cells[i]));
     }
 
-    if (shgeti(*numbers, string_text(&key)) < 0) {
+    ptrdiff_t known = shgeti(*numbers, string_text(&key));
+    if (known < 0) {
         shput(*numbers, string_text(&key), table->row_count);
         table_add_row(table, cells);
         return;
     }
-    size_t row = shget(*numbers, string_text(&key));
+    size_t row = (*numbers)[known].value;
     for (size_t i = 0; i < spec->column_count && row < table->row_count; i++)
         if (is_amount(&spec->columns[i]))
             table->cells[row * spec->column_count + i].integer += cells[i].integer;

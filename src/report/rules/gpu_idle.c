@@ -1,6 +1,5 @@
 // Long stretches of host code between two calls, such as a data loader's, which the GPU waits for.
 #include "base/text.h"
-#include "report/busy.h"
 #include "report/report.h"
 #include "trace/calls.h"
 #include "trace/samples.h"
