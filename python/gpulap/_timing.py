@@ -185,9 +185,9 @@ class Session:
             jax_streams.add(jax_stream(function()))
 
         # JAX follows its work with a callback on another stream, which takes tens of microseconds.
-        of_jax = jax_streams.pop() if len(jax_streams) == 1 else None
         if len(jax_streams) > 1:
             raise Error("JAX's functions cannot take turns with others; time them apart")
+        of_jax = next(iter(jax_streams), None)
         if stream is None:
             stream = of_jax or current_stream()
 

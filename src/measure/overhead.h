@@ -1,8 +1,9 @@
 // The overhead is what two events add to the time of the work between them. It is learnt from
 // samples of an empty kernel, which are taken in the same rounds as the work's.
 //
-// A flush makes every sample start alike, whatever ran before. So a cold measurement that closely
-// follows another takes over its samples of the empty kernel, and saves nearly half of its time.
+// After a flush, the overhead does not depend on the work's data. So a cold measurement that
+// closely follows another takes over its samples of the empty kernel, for as long as new ones
+// agree.
 #pragma once
 
 #include "measure/timed_case.h"

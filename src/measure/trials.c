@@ -61,8 +61,8 @@ static int try_streams(struct timing_setup *setup, struct timed_case *timed, str
 }
 
 // A pad must add as much to the work as to the empty kernel, and always the same. On an H100 it
-// adds a microsecond more after a copy, a graph or an event. With a cold cache it also does so at
-// two of every four launches, which upsets samples unless the work is a single kernel.
+// adds a microsecond more to JAX's work, and may after a copy or a graph. With a cold cache it also
+// does so at two of every four launches, which upsets samples unless the work is a single kernel.
 static int try_pads(struct timing_setup *setup, struct timed_case *timed, struct trial *plain,
                     bool *suit) {
     // Beside work of this many steps, the rounding does not matter.
