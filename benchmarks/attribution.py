@@ -17,7 +17,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from measuring import GPULAP, ROOT, output, show, tables
+from measuring import GPULAP, ROOT, output, result_of, show, tables
 
 PROGRAMS = ROOT / "benchmarks" / "programs"
 MODELS = ["transformer", "convolutional"]
@@ -145,8 +145,7 @@ def judge(truth: str) -> None:
     for model in MODELS:
         for way in WAYS[truth]:
             trace, true_path = f"{model}-{way}.gpulap", f"{model}-{truth}.json"
-            words = ["report", "--format=json", "--range=measured", "-rop_sum", trace]
-            result = json.loads(output(GPULAP, *words))
+            result = result_of("report", "--range=measured", "-rop_sum", trace)
             peak = int(Path(f"{model}-{way}.peak").read_text())
             true_totals = json.loads(Path(true_path + ".totals").read_text())
             found = [result["context"][key] for key in ("peak_tensor_bytes", "peak_bytes")]

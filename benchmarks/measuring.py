@@ -22,8 +22,12 @@ def output(*words: object) -> str:
     return subprocess.run([*map(str, words)], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def result_of(command: str, *words: object) -> Any:
+    return json.loads(output(GPULAP, command, "--format=json", *words))
+
+
 def tables(command: str, *words: object) -> Any:
-    return json.loads(output(GPULAP, command, "--format=json", *words))["tables"]
+    return result_of(command, *words)["tables"]
 
 
 def with_wall_ms(function: Callable[[], Value]) -> tuple[Value, float]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measuring import BUILD, GPULAP, output, show
+from measuring import BUILD, output, result_of, show, tables
 from taking_turns import FOLDER, Program, end, wait_until_ready
 
 FORMS = "slow", "fixed"
@@ -80,13 +80,12 @@ def record(folder: Path, sources: list[Path]) -> None:
 
 def report_of(trace: Path) -> tuple[Any, list[Any]]:
     """Its context, and the findings that promise to save time."""
-    report = json.loads(output(GPULAP, "report", trace, "--format=json", "-r", "summary,findings"))
+    report = result_of("report", trace, "-r", "summary,findings")
     return report["context"], [row for row in report["tables"]["findings"] if row["saving_share"]]
 
 
 def replay_error(trace: Path, step_ns: int) -> float:
-    words = ["--format=json", "-r", "what_if", "--what-if", "kernel:*=1x"]
-    answer = json.loads(output(GPULAP, "report", trace, *words))["tables"]["what_if"][0]
+    answer = tables("report", trace, "-r", "what_if", "--what-if", "kernel:*=1x")["what_if"][0]
     return abs(float(answer["step_ns"]) / step_ns - 1)
 
 

@@ -1,6 +1,6 @@
 import line_coverage
 import pytest
-from harness import BUILDS, HAS_GPU, ROOT, Gpulap
+from harness import BUILDS, HAS_GPU, ROOT, Gpulap, fake_driver
 
 COVERAGE = pytest.StashKey()
 
@@ -25,10 +25,8 @@ def plain(tmp_path, cache):
 @pytest.fixture
 def faked(gpulap):
     """The command under the fake driver and CUPTI, whose program is `faked.program`."""
-    folder = gpulap.build / "fake"
-    gpulap.env["LD_LIBRARY_PATH"] = str(folder)
-    gpulap.env["GPULAP_CUPTI"] = str(folder / "libcupti.so.13")
-    gpulap.program = folder / "fake_program"
+    gpulap.env |= fake_driver(gpulap.build)
+    gpulap.program = gpulap.build / "fake" / "fake_program"
     return gpulap
 
 

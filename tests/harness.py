@@ -76,6 +76,12 @@ class Gpulap:
         return self.result(command, *words, **options)["tables"]
 
 
+def fake_driver(build):
+    """The variables that put a program under that build's fake driver and CUPTI."""
+    folder = build / "fake"
+    return {"LD_LIBRARY_PATH": str(folder), "GPULAP_CUPTI": str(folder / "libcupti.so.13")}
+
+
 def picks(names):
     """The words that choose these kernels."""
     return [word for name in names for word in ("-k", name)]

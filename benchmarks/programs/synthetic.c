@@ -7,6 +7,7 @@
 // is an all-reduce. Rank 5 takes longer over the kernel before that, and so is waited for.
 #include "base/containers.h"
 #include "trace/chunks.h"
+#include "trace/notes.h"
 
 enum { THREADS = 4, KERNELS = 40, LAUNCHES_PER_STEP = 200, LAUNCHES_PER_LAYER = 20 };
 enum { FRAMES_PER_STACK = 40, LATE_RANK = 5, LATE_NS = 200000 };
@@ -55,21 +56,24 @@ static void add_span(int64_t start_ns, int64_t end_ns, uint32_t correlation, uin
         flush();
 }
 
-// Takes keys and values with a bar after each.
-static void put_notes(enum chunk_type type, char *notes) {
-    size_t bytes = strlen(notes);
-    for (char *bar = notes; (bar = strchr(bar, '|'));)
-        *bar++ = 0;
-    put(type, PROCESS_SOURCE, notes, bytes);
-    free(notes);
+static void put_process_notes(void) {
+    struct notes process = {0}, device = {0};
+    notes_add(&process, "pid", "100");
+    notes_add(&process, "rank", "%ld", rank);
+    put(CHUNK_PROCESS, PROCESS_SOURCE, process.text, process.bytes);
+
+    notes_add(&device, "device", "0");
+    notes_add(&device, "uuid", "%ld", rank);
+    notes_add(&device, "name", "Made-up GPU");
+    notes_add(&device, "sm_count", "132");
+    put(CHUNK_DEVICE, PROCESS_SOURCE, device.text, device.bytes);
 }
 
 static void put_notes_and_strings(void) {
     static const char run[] = "program\0synthetic\0start_ns\0001000";
     static const char names[] = "cudaLaunchKernel_v7000\0step\0layer";
     put(CHUNK_RUN, RUN_SOURCE, run, sizeof run);
-    put_notes(CHUNK_PROCESS, xasprintf("pid|100|rank|%ld|", rank));
-    put_notes(CHUNK_DEVICE, xasprintf("device|0|uuid|%ld|name|Made-up GPU|sm_count|132|", rank));
+    put_process_notes();
     put(CHUNK_STRINGS, PROCESS_SOURCE, names, sizeof names);
 
     for (int kernel = 0; kernel < KERNELS; kernel++) {

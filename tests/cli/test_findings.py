@@ -466,5 +466,5 @@ def test_a_program_without_a_loop_is_not_told_to_change_its_loop(gpulap):
         gpu.host(90_000)
         gpu.launch("second", 1000)
 
-    (found,) = gpulap.tables("report", save(gpulap.folder / "run", *simulate(program)))["findings"]
+    (found,) = findings(gpulap, program, {})
     assert found["rule"] == "gpu-idle" and "loop" not in found["message"]

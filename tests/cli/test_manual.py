@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ROOT
+from harness import ROOT, fake_driver
 
 
 def commands(gpulap):
@@ -39,7 +39,7 @@ def test_an_install_runs_from_its_own_folder(plain):
     (plain.folder / "link").symlink_to(prefix / "bin" / "gpulap")
     fake = plain.build / "fake"
     plain.path = plain.folder / "link"
-    env = {"LD_LIBRARY_PATH": fake, "GPULAP_CUPTI": fake / "libcupti.so.13"}
+    env = fake_driver(plain.build)
     tables = plain.tables("trace", fake / "fake_program", "launch=3", env=env)
     assert tables["cuda_gpu_kern_sum"][0]["Instances"] == 3
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILDS, DATA, ROOT, WITH_TORCH, Gpulap, counts, rules, summary
+from harness import BUILDS, DATA, ROOT, WITH_TORCH, Gpulap, counts, fake_driver, rules, summary
 from torch_traces import memory, memory_step, write_trace
 
 EARLIER, NO_LINE = "[allocated before recording]", "[no line]"
@@ -39,8 +39,7 @@ def trace(gpulap, tmp_path, cache):
     """Python cannot load the recorder of the build with sanitizers, so that build only reads.
     Each trace must also survive its SQLite export."""
     recorder = Gpulap(BUILDS[0], tmp_path, cache)
-    fake = recorder.build / "fake"
-    recorder.env |= {"LD_LIBRARY_PATH": str(fake), "GPULAP_CUPTI": str(fake / "libcupti.so.13")}
+    recorder.env |= fake_driver(recorder.build)
     recorder.env["PYTHONPATH"] = f"{ROOT}/tests/fake"
 
     def run(script, *words, python=sys.executable, code=0):

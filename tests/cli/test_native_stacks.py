@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import BUILDS, EXAMPLES, ROOT, Gpulap, summary
+from harness import BUILDS, EXAMPLES, ROOT, Gpulap, fake_driver, summary
 
 SOURCES = ROOT / "tests" / "fake" / "native"
 FAKE = BUILDS[0] / "fake"
@@ -28,7 +28,7 @@ def run(*words, folder=None):
 def gpulap(tmp_path, cache, request):
     """The plain build, unless a test asks for each: only sanitized programs can load the other."""
     gpulap = Gpulap(getattr(request, "param", BUILDS[0]), tmp_path, cache)
-    gpulap.env |= {"LD_LIBRARY_PATH": str(FAKE), "GPULAP_CUPTI": str(FAKE / "libcupti.so.13")}
+    gpulap.env |= fake_driver(BUILDS[0])
     return gpulap
 
 

@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from harness import BUILDS, ROOT, WITH_TORCH, counts, lacking
+from harness import BUILDS, ROOT, WITH_TORCH, counts, fake_driver, lacking
 
 PREAMBLE = """import os, sys, threading, time, gpulap
 from fake_gpu import *
@@ -23,11 +23,9 @@ def refusal(function):
 
 @pytest.fixture
 def run(plain, tmp_path):
-    fake = BUILDS[0] / "fake"
     (tmp_path / "temporary").mkdir()
     plain.env |= {
-        "LD_LIBRARY_PATH": str(fake),
-        "GPULAP_CUPTI": str(fake / "libcupti.so.13"),
+        **fake_driver(BUILDS[0]),
         "GPULAP_PREFIX": str(BUILDS[0]),
         "PYTHONPATH": f"{ROOT}/python:{ROOT}/tests/fake",
         "TMPDIR": str(tmp_path / "temporary"),

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILDS, ROOT, WITH_TORCH, Gpulap, counts, rules, summary
+from harness import BUILDS, ROOT, WITH_TORCH, Gpulap, counts, fake_driver, rules, summary
 
 
 def find_python(minor):
@@ -28,8 +28,7 @@ def find_python(minor):
 def trace(tmp_path, cache):
     """Traces a script. Python cannot load the recorder of the build with sanitizers."""
     gpulap = Gpulap(BUILDS[0], tmp_path, cache)
-    fake = gpulap.build / "fake"
-    gpulap.env |= {"LD_LIBRARY_PATH": str(fake), "GPULAP_CUPTI": str(fake / "libcupti.so.13")}
+    gpulap.env |= fake_driver(gpulap.build)
     gpulap.env["PYTHONPATH"] = f"{ROOT}/tests/fake:{tmp_path}/env/site-packages"
 
     def run(python, script, *words, name="main.py"):

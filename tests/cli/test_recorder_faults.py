@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import KERNELS, ROOT, counts, lacking
+from harness import KERNELS, ROOT, counts, fake_driver, lacking
 
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
@@ -38,8 +38,7 @@ def public(unchecked):
         for part in "bin", "lib/gpulap", "fake":
             shutil.copytree(unchecked.build / part, folder / part, symlinks=True)
         unchecked.path, unchecked.program = folder / "bin/gpulap", folder / "fake/fake_program"
-        unchecked.env["LD_LIBRARY_PATH"] = str(folder / "fake")
-        unchecked.env["GPULAP_CUPTI"] = str(folder / "fake/libcupti.so.13")
+        unchecked.env |= fake_driver(folder)
         yield unchecked
 
 
