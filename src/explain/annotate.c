@@ -1,24 +1,23 @@
 #include "explain/annotate.h"
 
 #include "base/containers.h"
-#include "base/paths.h"
 #include "explain/explanation.h"
 #include "explain/line_counts.h"
 #include "explain/listing.h"
 #include "explain/stalls.h"
 #include "table/specs.h"
+#include "trace/source_path.h"
 
 #include <math.h>
+#include <unistd.h>
 
 enum { MAX_GAP_LINES = 4 };
 
 char *annotate_path(const char *path) {
     if (!path)
         return NULL;
-    AUTO_FREE char *shown = xstrdup(path);
-    paths_make_relative(shown);
-    // A program may have been built in a folder that is not on this machine.
-    return xstrdup(*shown == '/' ? lbasename(shown) : shown);
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    return xstrdup(source_path_of(path, here).shown);
 }
 
 // What the rows of one kernel share.

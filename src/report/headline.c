@@ -10,7 +10,14 @@
 
 #include <inttypes.h>
 
+// A Python program goes by its script, which is the outermost of the user's frames.
 const char *program_title(const struct trace *trace) {
+    FOR_EACH (frame, trace->frames) {
+        if (frame->kind == FRAME_USER && !trace->frames[frame->parent].user_frame &&
+            same_text(trace_string(trace, frame->function), "<module>") &&
+            ends_with(trace_string(trace, frame->file), ".py"))
+            return trace_string(trace, frame->file);
+    }
     return trace->program ? trace->program : "The program";
 }
 

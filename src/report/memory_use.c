@@ -144,5 +144,8 @@ void memory_headline(const struct trace *trace, struct result *result) {
     }
     if (!same_text(used.text, reserved.text))
         string_add(&line, "; up to %s was reserved", reserved.text);
+    if (highest.tensor_bytes)
+        string_add(&line, ". PyTorch's tensors took up to %s",
+                   format_bytes((double)highest.tensor_bytes).text);
     summary_add(result, "%s.", string_text(&line));
 }

@@ -42,6 +42,61 @@ def test_layers_are_no_steps(gpulap):
         assert row["start_ns"] + row["wall_ns"] == following["start_ns"]
 
 
+def recurrent(gpu, reads_loss):
+    """A library runs each layer in a stream of its own, with far more launches than the main one."""
+
+    def layers(name, streams):
+        for _ in range(30):
+            for stream in streams:
+                gpu.launch(f"{name} product", 4, stream)
+                gpu.launch(f"{name} cell", 2, stream)
+
+    for _ in range(20):
+        gpu.launch("embed", 5)
+        layers("forward", [21, 22])
+        gpu.launch("decode", 50)
+        with gpu.on_helper_thread():
+            gpu.launch("decode backward", 90)
+            layers("backward", [31, 32])
+        if reads_loss:
+            gpu.item()
+    for _ in range(30):  # an evaluation
+        gpu.launch("embed", 5)
+        layers("forward", [21, 22])
+        gpu.launch("decode", 50)
+
+
+@pytest.mark.parametrize("reads_loss", [True, False])
+def test_a_loop_in_a_librarys_own_streams_is_no_step(gpulap, reads_loss):
+    assert report(gpulap, recurrent, reads_loss=reads_loss)["context"]["steps"] in (19, 20)
+
+
+def test_a_stream_of_copies_alone_makes_no_steps(gpulap):
+    def program(gpu):
+        gpu.launch("render", 50_000)
+        gpu.sync()
+        for _ in range(90):
+            gpu.host(500)
+            gpu.copy(DOWN, 4096, stream=9)
+
+    assert report(gpulap, program)["context"]["steps"] == 1
+
+
+def test_one_checkpoint_is_an_odd_step_and_no_loader(gpulap):
+    def program(gpu):
+        for step in range(40):
+            gpu.launch("forward", 1000)
+            gpu.launch("backward", 2000)
+            for _ in range(12 * (step == 20)):
+                gpu.sync()
+                gpu.host(30_000)
+                gpu.copy(UP, 4096)
+
+    tables = report(gpulap, program)["tables"]
+    assert "1 odd step" in summary(tables)
+    assert "gpu-idle" not in [row["rule"] for row in tables["findings"]]
+
+
 def test_slow_first_steps_are_warm_up_and_a_later_one_is_odd(gpulap):
     result = report(gpulap, model, compile_us=50_000, pause_in=8)
     assert (result["context"]["warm_up_steps"], result["context"]["steps"]) == (2, 10)
