@@ -194,12 +194,15 @@ static struct series_goal goal_of(const struct timing_options *options, size_t c
                                   double step_ns) {
     struct series_goal goal = options->coarse ? COARSE : FINE;
 
-    // Telling two cases apart takes both their intervals, so a comparison is worth more time.
-    if (count > 1 && !options->coarse)
-        goal.patience_ns *= 5;
-
     // Rounding gives each sample an error of about a third of a step.
     goal.step_samples = (size_t)pow(step_ns / 3 / STEP_GOAL_SHARE / goal.precision_ns, 2);
+
+    // Telling two cases apart takes both their intervals, so a comparison is worth more time. A
+    // single case gains nothing from it: its error is then mostly that of the method.
+    if (count > 1 && !options->coarse)
+        goal.patience_ns *= 5;
+    else if (!options->coarse && !options->precision)
+        goal.precision_ns *= 2;
     goal.step_patience_ns = 4 * goal.patience_ns;
     goal.precision_ns = fmax(goal.precision_ns, step_ns / 32);
 
