@@ -197,6 +197,23 @@ def test_a_frameworks_short_pauses_are_not_the_users(gpulap, where, expected):
     assert [row["rule"] for row in findings(gpulap, program, {}, file=where)] == expected
 
 
+@pytest.mark.parametrize(
+    "where, fix",
+    [
+        ("train.py", "out of the loop"),
+        ("torch/optim/adam.py", "fused=True"),
+        ("torch/nn/utils/clip_grad.py", "in the framework's code"),
+    ],
+)
+def test_a_long_pause_gets_the_fix_for_the_code_that_it_is_in(gpulap, where, fix):
+    def program(gpu):
+        for _ in range(STEPS):
+            gpu.sampled_host(3000, line=5)
+            gpu.launch("update", 300)
+
+    assert fix in findings(gpulap, program, {}, file=where)[0]["message"]
+
+
 def test_an_autotuner_that_loads_each_candidate_is_start_up(gpulap):
     def program(gpu):
         for _ in range(10):

@@ -126,25 +126,36 @@ static const struct span *blocking_call(const struct trace *trace, struct stretc
     return sum_ns > length_ns(stall) / 2 ? longest : NULL;
 }
 
-static bool is_in_data_loader(const struct trace *trace, const struct span *sample) {
+// Whether a file of its stack has that in its path.
+static bool is_within(const struct trace *trace, const struct span *sample, const char *path) {
     uint32_t frame = sample ? span_stack(trace, sample) : NO_FRAME;
     for (; frame != NO_FRAME; frame = trace->frames[frame].parent)
-        if (ends_with(trace_string(trace, trace->frames[frame].file), "utils/data/dataloader.py"))
+        if (strstr(trace_string(trace, trace->frames[frame].file), path))
             return true;
     return false;
 }
 
-static const char *fix_for(const struct run *run, const struct span *next,
+static bool is_in_framework(const struct run *run, const struct stalls *stalls) {
+    return arrlen(run->trace->samples) && stalls->own_ns < stalls->total_ns / 4;
+}
+
+static const char *fix_for(const struct run *run, const struct stalls *stalls,
                            const struct span *sample) {
-    if (is_in_data_loader(run->trace, sample))
+    if (is_within(run->trace, sample, "utils/data/dataloader.py"))
         return "That is in a DataLoader: give it more num_workers, so that the next batch is made "
                "while the GPU works.";
+    if (is_within(run->trace, sample, "torch/optim/"))
+        return "That is in PyTorch's optimizer. Pass it fused=True, which needs less Python for "
+               "each parameter. To save all of that time, capture its step in a CUDA graph.";
     if (!steps_are_loop(&run->steps))
         return "Speed that code up, move it to another thread, or launch more work before it.";
-    if (site_is_upload(site_of(run->trace, next)))
+    if (site_is_upload(site_of(run->trace, stalls->next)))
         return "It then copies data to the GPU, so this looks like a data loader. Prepare the next "
                "batch while the GPU works, in other threads or processes (in PyTorch, a "
                "DataLoader's num_workers).";
+    if (sample && is_in_framework(run, stalls))
+        return "That is in the framework's code. Call it less often, on larger batches, or capture "
+               "the whole step in a CUDA graph.";
     return "Move that code out of the loop or to another thread, or launch more work before it.";
 }
 
@@ -196,7 +207,7 @@ static void report(const struct run *run, const struct stalls *stalls, struct ad
     advise(list, advice, subject, "The GPU waits while the host spends %s %s, %s time%s%s. %s",
            format_ns((double)stalls->total_ns / (double)stalls->count).text,
            range ? "in this range" : where, format_count(count).text, plural(count), detail,
-           fix_for(run, stalls->next, top ? top->sample : NULL));
+           fix_for(run, stalls, top ? top->sample : NULL));
 }
 
 // Stalls in one or two steps, as for a checkpoint, only make those odd. A few short ones may be the
@@ -211,8 +222,7 @@ static bool is_habit(const struct run *run, const struct stalls *stalls) {
 // A framework takes up to a millisecond to start a backward pass or to fetch a batch that is ready,
 // which no user can change. Only samples tell that from the user's own code.
 static bool is_frameworks_own(const struct run *run, const struct stalls *stalls) {
-    return arrlen(run->trace->samples) && stalls->total_ns < stalls->count * MILLISECOND_NS &&
-           stalls->own_ns < stalls->total_ns / 4;
+    return is_in_framework(run, stalls) && stalls->total_ns < stalls->count * MILLISECOND_NS;
 }
 
 static int compare_totals(const void *a, const void *b) {

@@ -3,6 +3,7 @@
 #include "report/busy.h"
 #include "report/report.h"
 #include "trace/calls.h"
+#include "trace/stacks.h"
 
 enum { MAX_KERNEL_NS = 20000, MIN_COUNT = 200 };
 // A graph also saves a framework's own pauses, as before a backward pass. A longer one is a stall.
@@ -82,6 +83,7 @@ static bool waited_for_launch(const struct span *work, const struct span *call, 
 
 struct starved_kernels {
     int64_t count, run_ns, gap_ns;
+    int64_t recurrent; // those of PyTorch's RNN, LSTM and GRU layers
     uint32_t commonest;
     int64_t all_ns, graph_nodes; // of all work
 };
@@ -103,6 +105,8 @@ static struct starved_kernels find_starved(const struct run *run, const struct b
             continue;
 
         starved.count++;
+        starved.recurrent += starts_with(
+            trace_string(trace, span_frame(trace, work)->operator_name), "aten::_cudnn_rnn");
         starved.run_ns += duration_ns(work);
         starved.gap_ns += gap_ns;
         if (++counts[site->label] > counts[starved.commonest])
@@ -128,6 +132,14 @@ static struct lag_edit *as_graphs(const struct run *run, const struct bursts *bu
     return edits;
 }
 
+static const char *fix_for(const struct starved_kernels *starved) {
+    if (2 * starved->recurrent > starved->count)
+        return "Replay them as a CUDA graph: wrap the model in torch.cuda.make_graphed_callables. "
+               "They are a recurrent layer's, which torch.compile leaves as it is.";
+    return "Replay them as a CUDA graph, or fuse them; in PyTorch, "
+           "torch.compile(mode=\"reduce-overhead\") does both, and so does jax.jit.";
+}
+
 void launch_bound_rule(const struct run *run, struct advice **list) {
     if (run->trace->sparse)
         return;
@@ -148,9 +160,8 @@ void launch_bound_rule(const struct run *run, struct advice **list) {
                             .min_share = steps_are_loop(&run->steps) ? 0 : 0.1};
     advise(list, advice, trace_string(run->trace, starved.commonest),
            "%s kernels ran for %s each, and before each the GPU waited %s for the host to launch "
-           "it. Replay them as a CUDA graph, or fuse them; in PyTorch, "
-           "torch.compile(mode=\"reduce-overhead\") does both, and so does jax.jit.",
+           "it. %s",
            format_count(scaled_up(run, starved.count)).text,
            format_ns((double)starved.run_ns / (double)starved.count).text,
-           format_ns((double)starved.gap_ns / (double)starved.count).text);
+           format_ns((double)starved.gap_ns / (double)starved.count).text, fix_for(&starved));
 }

@@ -1,6 +1,5 @@
 // The time in which a process had no work on any GPU, by the line that its host code was at.
 #include "report/busy.h"
-#include "report/headline.h"
 #include "report/report.h"
 #include "report/totals.h"
 #include "trace/samples.h"
@@ -24,6 +23,7 @@ const struct table_spec idle_sum_spec = {
 
 // The times in which a process had no work on a GPU, between its first work and its last.
 struct process_gaps {
+    bool has_work;
     struct gpu_clock clock;
     struct stretch *gaps; // an stb_ds array, in order
     size_t passed;        // those that end before the sample in hand
@@ -41,11 +41,13 @@ static int64_t idle_in(struct process_gaps *process, const struct span *sample) 
     return idle_ns;
 }
 
-static void sum_idle_time(const struct trace *trace, struct sampled_lines *lines) {
+// Returns the number of processes that had work. Others, such as a compiler's, only started CUDA.
+static int64_t sum_idle_time(const struct trace *trace, struct sampled_lines *lines) {
     size_t count = arrlenu(trace->processes);
     AUTO_FREE struct process_gaps *processes = XCNEWVEC(struct process_gaps, count);
     FOR_EACH (work, trace->work) {
         struct process_gaps *process = &processes[site_of(trace, work)->process];
+        process->has_work = true;
         int64_t idle_ns = idle_before(&process->clock, work);
         if (idle_ns)
             arrput(process->gaps, ((struct stretch){work->start_ns - idle_ns, work->start_ns}));
@@ -56,17 +58,22 @@ static void sum_idle_time(const struct trace *trace, struct sampled_lines *lines
         if (idle_ns)
             sampled_lines_count(lines, trace, sample, idle_ns);
     }
-    for (size_t i = 0; i < count; i++)
+
+    int64_t working = 0;
+    for (size_t i = 0; i < count; i++) {
+        working += processes[i].has_work;
         arrfree(processes[i].gaps);
+    }
+    return working;
 }
 
 void idle_sum_build(const struct trace *trace, struct table *table) {
     // Without all of the work, the GPU would seem idle where it was not.
-    AUTO_SAMPLED_LINES struct sampled_lines lines = {0};
-    if (arrlen(trace->samples) && !trace->sparse)
-        sum_idle_time(trace, &lines);
+    if (!arrlen(trace->samples) || trace->sparse)
+        return;
 
-    int64_t run_ns = (trace->end_ns - trace->start_ns) * cuda_process_count(trace);
+    AUTO_SAMPLED_LINES struct sampled_lines lines = {0};
+    int64_t run_ns = (trace->end_ns - trace->start_ns) * sum_idle_time(trace, &lines);
     for (ptrdiff_t i = 0; i < hmlen(lines.lines); i++) {
         const struct sampled_line *line = &lines.lines[i];
         struct cell cells[] = {
