@@ -42,6 +42,10 @@ unsigned traits_of_code(const unsigned char *code, size_t bytes) {
 unsigned traits_of_call(const char *symbol) {
     if (strstr(symbol, "LaunchDevice"))
         return TRAIT_CALLS_DRIVER | TRAIT_HIDDEN_READS | TRAIT_HIDDEN_WRITES | TRAIT_COMBINES;
+    if (same_text(symbol, "malloc") || same_text(symbol, "__nv_aligned_device_malloc"))
+        return TRAIT_CALLS_DRIVER | TRAIT_ALLOCATES;
+    if (same_text(symbol, "free"))
+        return TRAIT_CALLS_DRIVER | TRAIT_FREES;
     // A failed assertion ends the kernel, so a launch that is sound never makes that call.
     return same_text(symbol, "__assertfail") ? 0 : TRAIT_CALLS_DRIVER;
 }

@@ -3,6 +3,7 @@
 
 #include "cubin/opcodes.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum code_trait {
@@ -24,7 +25,15 @@ enum code_trait {
     TRAIT_FENCES = 64,
     // Its hidden reads are of a surface, which it may also write.
     TRAIT_SURFACE_READS = 128,
+    // It calls malloc or new, and free or delete.
+    TRAIT_ALLOCATES = 256,
+    TRAIT_FREES = 512,
 };
+
+// Whether each launch leaves more on the device's heap.
+static inline bool traits_fill_heap(unsigned traits) {
+    return (traits & (TRAIT_ALLOCATES | TRAIT_FREES)) == TRAIT_ALLOCATES;
+}
 
 // Both give a set of traits. The first reads the instructions of sm_70 and later.
 unsigned traits_of_code(const unsigned char *code, size_t bytes);

@@ -32,7 +32,6 @@ struct evidence {
     struct peaks peaks;
     struct occupancy occupancy;
     int registers;
-    int64_t spill_bytes;              // -1 if unknown
     double memory_bytes;              // of all the buffers that it was given; 0 if unknown
     double read_bytes, written_bytes; // of global memory, each byte counted once; 0 if unknown
 

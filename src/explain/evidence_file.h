@@ -10,7 +10,7 @@ void evidence_file_append(const struct explanation *explanation, const char **me
 // The fields of struct evidence that are plain numbers.
 // clang-format off
 #define EVIDENCE_NUMBERS \
-    X(median_ns) X(architecture) X(registers) X(spill_bytes) X(known_counts) X(sampled) \
+    X(median_ns) X(architecture) X(registers) X(known_counts) X(sampled) \
     X(memory_bytes) X(read_bytes) X(written_bytes) X(watched) X(counted_share) X(hot_cache) \
     X(shape.grid[0]) X(shape.grid[1]) X(shape.grid[2]) \
     X(shape.block[0]) X(shape.block[1]) X(shape.block[2]) X(shape.shared_bytes) \

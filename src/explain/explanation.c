@@ -22,8 +22,7 @@ static struct explanation begin_explanation(struct subject *subject, const struc
                                 .hot_cache = cache == CACHE_HOT,
                                 .shape = time->shape,
                                 .architecture = time->gpu.architecture,
-                                .occupancy.fraction = NAN,
-                                .spill_bytes = -1};
+                                .occupancy.fraction = NAN};
 
     const struct cubin_kernel *code = entry_code(entry);
     if (code) {
@@ -31,7 +30,6 @@ static struct explanation begin_explanation(struct subject *subject, const struc
         evidence.occupancy = occupancy_of(code, evidence.architecture, volume(entry->shape.block),
                                           entry->shape.shared_bytes);
         evidence.registers = code->registers;
-        evidence.spill_bytes = code->spill_bytes;
         evidence_open(&evidence, entry->cubin, entry->symbol);
         kernels_add(result, code, evidence.architecture, &entry->shape);
     }

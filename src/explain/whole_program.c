@@ -122,6 +122,20 @@ static void advise(const struct program *program, struct busy_kernel *kernel,
     kernel->advised = true;
 }
 
+static void advise_on_shape(const struct program *program, struct busy_kernel *kernel,
+                            struct finding finding, double gain, struct table *list) {
+    if (shape_gain(kernel) >= REPLACING_SHARE * gain)
+        return;
+
+    AUTO_FREE char *message = concat(
+        finding.message,
+        kernel->search ? " No launch that was tried gained that, so its code has to change too."
+                       : "",
+        NULL);
+    finding.message = message;
+    advise(program, kernel, finding, gain, list);
+}
+
 static void advise_caller(const struct program *program, struct busy_kernel *kernel,
                           const char *rule, double gain, struct table *list) {
     if (!library_advice(rule))
@@ -192,8 +206,9 @@ static void rescale_findings(const struct program *program, const struct table *
                                   .line = isnan(line) ? 0 : (int64_t)line};
         if (kernel->library)
             advise_caller(program, kernel, finding.rule, gain, list);
-        else if (!is_one_of(finding.rule, SHAPE_CAUSES) ||
-                 shape_gain(kernel) < REPLACING_SHARE * gain)
+        else if (is_one_of(finding.rule, SHAPE_CAUSES))
+            advise_on_shape(program, kernel, finding, gain, list);
+        else
             advise(program, kernel, finding, gain, list);
     }
 }
@@ -275,13 +290,11 @@ static void summarise(const struct subject *subject, const struct program *progr
     double explained_ns = 0;
     FOR_EACH (kernel, program->kernels)
         explained_ns += kernel->use.total_ns;
-    summary_add(
-        result,
-        "The program's %zu kernel%s ran for %s in all. The %td below take%s %.0f%% of that, "
-        "and each saving is for the whole run. -k NAME shows a kernel line by line.",
-        subject->kernel_count, plural((int64_t)subject->kernel_count),
-        format_ns(program->total_ns).text, arrlen(program->kernels),
-        arrlen(program->kernels) == 1 ? "s" : "", 100 * explained_ns / program->total_ns);
+    summary_add(result,
+                "The program's %zu kernel%s ran for %s in all. The list covers %.0f%% of that, "
+                "and each saving is for the whole run. -k NAME shows a kernel line by line.",
+                subject->kernel_count, plural((int64_t)subject->kernel_count),
+                format_ns(program->total_ns).text, 100 * explained_ns / program->total_ns);
     result_set(result, "kernels_ns", json_integer(llround(program->total_ns)));
 }
 

@@ -129,9 +129,8 @@ struct subject {
     char **remarks;           // stb_ds array of sentences for the summary
     size_t kernel_count;      // that a program launched
     double kernels_ns;        // that the wanted ones took there
-    bool one_problem_a_worker;
-    int toolkit; // of nvcc, if it was used
-    void *state; // the kind's own
+    int toolkit;              // of nvcc, if it was used
+    void *state;              // the kind's own
 };
 
 const struct subject_kind *subject_kind_of(const struct subject_request *request);

@@ -60,6 +60,11 @@ def test_the_heap_and_printf_are_no_stray_accesses(plain):
     assert {row["check"] for row in tables["timings"]} == {"ok"} and not rules(tables)
 
 
+def test_a_kernel_that_fills_the_heap_is_not_timed(plain):
+    (row,) = plain.tables("bench", *DATA, "n=1024", "-k", "fills_the_heap", code=1)["timings"]
+    assert row["median_ns"] is None and "never frees" in row["reason"]
+
+
 def test_a_librarys_reduction_has_no_finding(plain):
     tables = plain.tables("bench", *DATA, "out=out[n/256]", "-k", "library_sums")
     assert tables["timings"][0]["rank"] == 1 and not rules(tables)

@@ -56,6 +56,11 @@ __global__ void uses_the_heap(const float *in, float *out, int n) {
     free((void *)copy);
 }
 
+__global__ void fills_the_heap(const float *in, float *out, int n) {
+    if (INDEX < n / 2)
+        ((float **)out)[INDEX] = new float(in[INDEX]);
+}
+
 __global__ void sines(float *out) {
     out[INDEX] = sinf(INDEX);
 }

@@ -103,10 +103,10 @@ struct diagnosis find_small_blocks(const struct inquiry *inquiry) {
         diagnosis.problem =
             xasprintf("An SM holds only %d blocks, which at %.0f threads each fill %.0f%% of it.",
                       evidence->occupancy.blocks, threads, 100 * evidence->occupancy.fraction);
-    diagnosis.fix =
-        xstrdup(threads < GOOD_BLOCK_THREADS
-                    ? "Use blocks of 256 threads; `gpulap tune` finds the best size."
-                    : "Give each thread four elements or more, in a quarter as many blocks.");
+    diagnosis.fix = xstrdup(
+        threads < GOOD_BLOCK_THREADS
+            ? "Use blocks of about 256 threads; `gpulap tune` tries the sizes that the code allows."
+            : "Give each thread four elements or more, in a quarter as many blocks.");
     return diagnosis;
 }
 

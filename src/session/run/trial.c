@@ -1,6 +1,7 @@
 #include "session/run/trial.h"
 
 #include "base/names.h"
+#include "cubin/traits.h"
 #include "session/run/labels.h"
 #include "watch/sanitizer.h"
 #include "worker/worker.h"
@@ -43,6 +44,10 @@ int trial_run_checks(struct problem *problem, struct config *config, struct tria
     note_code(&entry, &trial->outcome);
     if (!launch->function)
         return STATUS_OK;
+    if (traits_fill_heap(launch->code->traits))
+        return fail(STATUS_SUBJECT,
+                    "it never frees what it takes with malloc or new, so each launch would be "
+                    "slower than the last; `gpulap trace` gives its time in the program");
 
     struct check_options options = {
         .watch = trial->unwatchable && check.watch != WATCH_NOT ? WATCH_IMPOSSIBLE : check.watch,

@@ -174,6 +174,14 @@ enum next_step {
     ABORT,        // the input or the machine is at fault
 };
 
+static bool needs_new_worker(const struct subject *subject, size_t next_problem) {
+    FOR_EACH (entry, subject->entries)
+        if (entry->needs_own_worker &&
+            (entry->problem == next_problem || entry->problem + 1 == next_problem))
+            return true;
+    return false;
+}
+
 static enum next_step work_on_problem(struct problem *problem, struct own_subject *own,
                                       int *status) {
     const struct session *session = problem->plan.session;
@@ -197,7 +205,7 @@ static enum next_step work_on_problem(struct problem *problem, struct own_subjec
     state->load_failure = NULL;
     state->useless_rounds = 0;
     bool is_last = state->problem == session->problem_count || state->untried;
-    if (*status || is_last || problem->plan.subject->one_problem_a_worker)
+    if (*status || is_last || needs_new_worker(problem->plan.subject, state->problem))
         return NEXT_WORKER;
     return NEXT_PROBLEM;
 }

@@ -3,13 +3,10 @@
 #include "base/containers.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "cubin/traits.h"
 #include "table/specs.h"
 
 #include <math.h>
-
-#define USUAL_CAVEAT                                                                               \
-    "if it runs in the program, it may use memory that a replay lacks: another process's, or "     \
-    "what an earlier kernel made with malloc or new"
 
 enum { MAX_REMARKED_KERNELS = 8, NAME_WIDTH = 60, MAX_BUSIEST = 10 };
 // The busiest kernels are taken until they make up this share of the time, but none below the
@@ -103,6 +100,20 @@ static void remark_on_setting(struct subject *subject, const struct entry *entry
                              name, entry->sms));
 }
 
+// What to add if the kernel faults.
+static const char *caveat_of(const struct replayable *replayable) {
+    const struct snapshot *snapshot = replayable->capture->snapshot;
+    if (snapshot->parts[PART_CAVEAT].bytes)
+        return snapshot->parts[PART_CAVEAT].data;
+
+    FOR_EACH (kernel, cubin_of(replayable)->kernels)
+        if (traits_fill_heap(kernel->traits))
+            return "it probably uses what another kernel made with malloc or new, which cannot be "
+                   "copied; build such objects in memory from cudaMalloc, with placement new";
+    return "if it runs in the program, it may use memory that a replay lacks, such as another "
+           "process's or the device's heap";
+}
+
 static int add_problem(struct subject *subject, const struct kernel_log *log,
                        const struct capture *chosen) {
     struct program_state *state = subject->state;
@@ -121,15 +132,13 @@ static int add_problem(struct subject *subject, const struct kernel_log *log,
                           .shape = snapshot_kernel(snapshot)->shape,
                           .base_shape = snapshot_kernel(snapshot)->shape,
                           .sms = snapshot->setting.sms,
-                          .caveat = USUAL_CAVEAT,
+                          .caveat = caveat_of(&problem->own),
                           .other_launches = problem->other_launches,
                           .has_hidden_launches = kernel_log_has_unseen_shape(log),
                           .use = {.launches = kernel_log_launches(log),
                                   .total_ns = (double)log->total_ns,
                                   .alike_share = kernel_log_share(log, chosen)},
                           .detail = problem};
-    if (snapshot->parts[PART_CAVEAT].bytes)
-        entry.caveat = snapshot->parts[PART_CAVEAT].data;
     arrput(subject->entries, entry);
 
     // Textures need a fresh context for their handles, and a worker sees only one GPU.
@@ -137,7 +146,6 @@ static int add_problem(struct subject *subject, const struct kernel_log *log,
     arrlast(subject->entries).needs_own_worker =
         snapshot->parts[PART_TEXTURES].bytes ||
         !same_text(snapshot->setting.gpu, first->own.capture->snapshot->setting.gpu);
-    subject->one_problem_a_worker |= arrlast(subject->entries).needs_own_worker;
     remark_on_setting(subject, &entry, snapshot);
     return STATUS_OK;
 }
