@@ -109,6 +109,16 @@ static void add_odd_steps(const struct run *run, struct result *result) {
                 format_ns((double)parts.idle_ns).text);
 }
 
+// Findings are about the steps, so the reader must know if those are not all that matters.
+static void add_other_work(const struct run *run, struct result *result) {
+    double outside = 1 - steady_busy_share(run);
+    if (outside >= 0.25 && outside * (double)run->usage.busy_ns >= 100 * MILLISECOND_NS)
+        summary_add(result,
+                    "%.0f%% of the GPU's work lies outside these steps: pick it with --from and "
+                    "--to.",
+                    100 * outside);
+}
+
 bool opening_build(const struct run *run, struct result *result) {
     if (!steps_are_loop(&run->steps) || run->trace->sparse)
         return false;
@@ -123,5 +133,6 @@ bool opening_build(const struct run *run, struct result *result) {
 
     summary_add(result, "%s", string_text(&line));
     add_odd_steps(run, result);
+    add_other_work(run, result);
     return true;
 }

@@ -328,6 +328,28 @@ def test_a_full_queue_counts_only_if_the_host_had_other_work(gpulap):
     assert sum(row["saving_ns"] for row in found) == pytest.approx(4 * 90e6, rel=0.15)
 
 
+@pytest.mark.parametrize("orders_streams, expected", [(False, ["queue-full"]), (True, [])])
+def test_only_a_timers_events_are_blamed_for_a_full_queue(gpulap, orders_streams, expected):
+    def program(gpu):
+        for _ in range(3000):
+            gpu.launch("relax", 100)
+            event = gpu.record()
+            if orders_streams:
+                gpu.wait(9, event)
+
+    assert [row["rule"] for row in findings(gpulap, program, {})] == expected
+
+
+def test_a_sample_of_a_large_trace_has_the_mix_of_the_whole(gpulap):
+    def program(gpu):
+        for step in range(100_000):
+            gpu.launch("prepare", 20)
+            gpu.launch("ampere_sgemm_128x64_nn", 1000 if step < 10_000 else 30)
+
+    (row,) = (r for r in findings(gpulap, program, {}) if r["rule"] == "no-tensor-cores")
+    assert row["cost_ns"] == pytest.approx(1e4 * 1e6 + 9e4 * 3e4, rel=0.1)
+
+
 def test_a_call_that_lets_the_queue_run_empty_did_not_wait_for_room(gpulap):
     def program(gpu):
         for _ in range(4):

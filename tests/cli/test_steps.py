@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from databases import KERNELS
 from harness import DATA, PROGRAMS, summary
-from simulated_runs import DOWN, UP, save, simulate, true_saving_ns
+from simulated_runs import DOWN, PAGEABLE, UP, save, simulate, true_saving_ns
 
 PARTS = ["compute_ns", "communication_ns", "copy_ns", "idle_ns"]
 
@@ -54,21 +54,23 @@ def recurrent(gpu, reads_loss):
     for _ in range(20):
         gpu.launch("embed", 5)
         layers("forward", [21, 22])
-        gpu.launch("decode", 50)
+        gpu.launch("decode", 2000)
         with gpu.on_helper_thread():
-            gpu.launch("decode backward", 90)
+            gpu.launch("decode backward", 3000)
             layers("backward", [31, 32])
         if reads_loss:
             gpu.item()
-    for _ in range(30):  # an evaluation
+    for _ in range(70):  # a longer evaluation
         gpu.launch("embed", 5)
         layers("forward", [21, 22])
-        gpu.launch("decode", 50)
+        gpu.launch("decode", 2000)
 
 
 @pytest.mark.parametrize("reads_loss", [True, False])
 def test_a_loop_in_a_librarys_own_streams_is_no_step(gpulap, reads_loss):
-    assert report(gpulap, recurrent, reads_loss=reads_loss)["context"]["steps"] in (19, 20)
+    result = report(gpulap, recurrent, reads_loss=reads_loss)
+    assert result["context"]["steps"] in (19, 20)
+    assert "lies outside these steps" in summary(result["tables"])
 
 
 def test_a_stream_of_copies_alone_makes_no_steps(gpulap):
@@ -82,19 +84,19 @@ def test_a_stream_of_copies_alone_makes_no_steps(gpulap):
     assert report(gpulap, program)["context"]["steps"] == 1
 
 
-def test_one_checkpoint_is_an_odd_step_and_no_loader(gpulap):
+def test_one_checkpoint_is_an_odd_step_and_no_finding(gpulap):
     def program(gpu):
         for step in range(40):
             gpu.launch("forward", 1000)
             gpu.launch("backward", 2000)
+            gpu.item()
             for _ in range(12 * (step == 20)):
                 gpu.sync()
                 gpu.host(30_000)
-                gpu.copy(UP, 4096)
+                gpu.copy(UP, 40_000_000, PAGEABLE)
 
     tables = report(gpulap, program)["tables"]
-    assert "1 odd step" in summary(tables)
-    assert "gpu-idle" not in [row["rule"] for row in tables["findings"]]
+    assert "1 odd step" in summary(tables) and tables["findings"] == []
 
 
 def test_slow_first_steps_are_warm_up_and_a_later_one_is_odd(gpulap):

@@ -316,3 +316,14 @@ def test_a_small_grid_of_pytorchs_own_is_not_sent_to_tune(gpulap, name, tunable)
     (found,) = gpulap.tables("report", path)["findings"]
     assert found["rule"] == "small-grid"
     assert ("gpulap tune" in found["message"], name in found["message"]) == (tunable, not tunable)
+
+
+@pytest.mark.parametrize(
+    "name, fix", [("aten::add", "reduce-overhead"), ("aten::_cudnn_rnn", "make_graphed_callables")]
+)
+def test_a_script_is_told_the_graph_that_suits_its_operators(gpulap, name, fix):
+    events = [function("train.py(1): <module>", 0, 20_000)]
+    for start in range(10, 15_000, 30):
+        events += [operator(name, start, 10), *launch(start + 1, 2)]
+    tables = gpulap.tables("report", write_trace(gpulap.folder / "loop.json", events))
+    assert summary(tables).startswith("train.py: ") and fix in tables["findings"][0]["message"]

@@ -4,13 +4,12 @@
 #include "trace/calls.h"
 #include "trace/samples.h"
 
-enum { MAX_PLACES = 3, MIN_STALLED_STEPS = 3 };
+enum { MAX_PLACES = 3, MIN_STALLS_IN_LOOP = 3 };
 
 // The stalls before one line: those in one range, or else before one kind of work.
 struct stalls {
     uint64_t key;
     int64_t count, total_ns;
-    size_t steps, last_step; // that have any; the latter counts from 1
     struct lag_edit *edits;
     const struct edge *longest;
     const struct span *next, *range; // the work after that one, and the range over it or NULL
@@ -96,10 +95,6 @@ static void add_stall(const struct run *run, const struct edge *edge, int64_t st
     struct stalls *stalls = hmgetp(*places, key);
     stalls->count++;
     stalls->total_ns += stall_ns;
-    size_t step = times_until(run->steps.host_bounds_ns, run->steps.count, stall.to_ns - 1);
-    stalls->steps += step != stalls->last_step;
-    stalls->last_step = step;
-
     uint32_t thread = site_of(trace, edge->span)->thread;
     stalls->own_ns += outside_frameworks_ns(trace, thread, stall);
     sampled_lines_add(&stalls->lines, trace, thread, stall.from_ns, stall.to_ns);
@@ -210,13 +205,12 @@ static void report(const struct run *run, const struct stalls *stalls, struct ad
            fix_for(run, stalls, top ? top->sample : NULL));
 }
 
-// Stalls in one or two steps, as for a checkpoint, only make those odd. A few short ones may be the
-// system's doing.
+// A single stall in a loop is only an odd step, and a few short ones may be the system's doing.
 static bool is_habit(const struct run *run, const struct stalls *stalls) {
     if (!steps_are_loop(&run->steps))
         return scaled_up(run, stalls->total_ns) >= 20 * MILLISECOND_NS;
-    return stalls->steps >= MIN(MIN_STALLED_STEPS, run->steps.count - 1) &&
-           stalls->total_ns >= 2 * MILLISECOND_NS;
+    return stalls->count >= MIN(MIN_STALLS_IN_LOOP, (int64_t)run->steps.count - 1) &&
+           !edits_are_rare(run, stalls->edits) && stalls->total_ns >= 2 * MILLISECOND_NS;
 }
 
 // A framework takes up to a millisecond to start a backward pass or to fetch a batch that is ready,

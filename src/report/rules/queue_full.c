@@ -9,7 +9,8 @@
 enum { MIN_COST_NS = 2000000 };
 
 struct queue {
-    int64_t launches, events;
+    int64_t launches;
+    int64_t events;          // less those that only make one stream wait for another
     const struct span *last; // of the work in it
 };
 
@@ -25,7 +26,8 @@ static struct queue queue_after(const struct trace *trace, const struct span *bl
             break;
 
         queue.launches += work != NULL;
-        queue.events += (site_of(trace, call)->traits & CALL_RECORDS_EVENT) != 0;
+        queue.events += call_is(trace, call, CALL_RECORDS_EVENT);
+        queue.events -= call_is(trace, call, CALL_ORDERS_STREAMS);
         if (!queue.last)
             queue.last = work;
     }

@@ -33,6 +33,31 @@ void shorten(struct lag_edit **edits, const struct run *run, const struct edge *
         arrput(*edits, edit);
 }
 
+bool edits_are_rare(const struct run *run, const struct lag_edit *edits) {
+    enum { MAX_RARE_STEPS = 2, MIN_STEPS = 10 };
+    if (run->steps.count < MIN_STEPS || !arrlen(edits))
+        return false;
+
+    size_t seen[MAX_RARE_STEPS] = {0}; // counted from 1
+    FOR_EACH (edit, edits) {
+        const struct span *span = run->graph.edges[edit->edge].span;
+        if (!is_in_steps(run, span))
+            return false;
+
+        int64_t asked_ns = span->start_ns;
+        if (site_is_work(site_of(run->trace, span)))
+            asked_ns = launched_ns(run->trace, span);
+        size_t step = MAX(times_until(run->steps.host_bounds_ns, run->steps.count, asked_ns), 1);
+        size_t place = 0;
+        while (place < MAX_RARE_STEPS && seen[place] && seen[place] != step)
+            place++;
+        if (place == MAX_RARE_STEPS)
+            return false;
+        seen[place] = step;
+    }
+    return true;
+}
+
 void advise(struct advice **list, struct advice advice, const char *subject, const char *format,
             ...) {
     va_list arguments;
@@ -93,7 +118,8 @@ static int64_t saving_after(const struct run *run, const struct advice *advice,
 static bool is_worth_it(const struct run *run, const struct advice *advice) {
     double min_ns = fmax(advice->min_share, usual_min_share) * (double)whole_ns(run, advice);
     return advice->kind != ADVICE_SAVES_TIME ||
-           (advice->saving_ns >= min_saving_ns && (double)advice->saving_ns >= min_ns);
+           (advice->saving_ns >= min_saving_ns && (double)advice->saving_ns >= min_ns &&
+            (advice->in_start_up || !edits_are_rare(run, advice->edits)));
 }
 
 static struct source_line line_of(const struct run *run, const struct advice *advice) {

@@ -57,6 +57,10 @@ static inline int64_t edit_weight(const struct run *run, const struct lag_edit *
     return edit->lag_ns == EDGE_CUT ? 1 : run->graph.edges[edit->edge].lag_ns - edit->lag_ns;
 }
 
+// Whether the edits lie in only one or two of a loop's steps, as those for a checkpoint do. Such a
+// cost makes those steps odd, and says nothing about the others.
+bool edits_are_rare(const struct run *run, const struct lag_edit *edits);
+
 // Adds to an stb_ds array, which takes the edits over. The message says what happened and what to
 // change.
 void advise(struct advice **list, struct advice advice, const char *subject, const char *format,

@@ -30,7 +30,7 @@ struct sequence {
     bool has_kernel;
     // Running sums, with one element more than there are launches. The shares add up to 1.
     double *share_before;
-    uint32_t *meetings_before, *loads_before;
+    uint32_t *meetings_before, *changes_before, *loads_before;
 };
 
 struct candidate {
@@ -42,6 +42,7 @@ struct candidate {
     double evenness;   // and of its pieces
     bool meets_host;   // in nearly every piece
     bool loads_code;   // in most
+    bool trains;       // most change their thread
 };
 
 static void sum_up(struct sequence *sequence) {
@@ -50,12 +51,13 @@ static void sum_up(struct sequence *sequence) {
         total_ns += sequence->launches[i].gpu_ns + 1;
 
     sequence->share_before[0] = 0;
-    sequence->meetings_before[0] = sequence->loads_before[0] = 0;
+    sequence->meetings_before[0] = sequence->changes_before[0] = sequence->loads_before[0] = 0;
     for (uint32_t i = 0; i < sequence->count; i++) {
         const struct launch *launch = &sequence->launches[i];
         double share = (1.0 / sequence->count + (launch->gpu_ns + 1) / total_ns) / 2;
         sequence->share_before[i + 1] = sequence->share_before[i] + share;
         sequence->meetings_before[i + 1] = sequence->meetings_before[i] + launch->meets_host;
+        sequence->changes_before[i + 1] = sequence->changes_before[i] + launch->changes_thread;
         sequence->loads_before[i + 1] = sequence->loads_before[i] + launch->loads_code;
     }
 }
@@ -113,11 +115,11 @@ static struct candidate candidate_of(const struct sequence *sequence, const uint
     uint32_t length = median_length(cuts, pieces), tolerance = tolerance_for(length, pieces);
     struct candidate best = {0}, current = {0};
     double sum = 0, best_sum = 0;
-    uint32_t regular = 0, meeting = 0, loading = 0;
+    uint32_t regular = 0, meeting = 0, changing = 0, loading = 0;
     for (const uint32_t *cut = cuts; cut < cuts + pieces; cut++) {
         if (sum <= 0) {
             current = (struct candidate){.cuts = cut, .length = length};
-            sum = regular = meeting = loading = 0;
+            sum = regular = meeting = changing = loading = 0;
         }
 
         double share = share_between(sequence, cut[0], cut[1]);
@@ -131,6 +133,7 @@ static struct candidate candidate_of(const struct sequence *sequence, const uint
         current.share += share;
         regular++;
         meeting += sequence->meetings_before[cut[1]] > sequence->meetings_before[cut[0]];
+        changing += sequence->changes_before[cut[1]] > sequence->changes_before[cut[0]];
         loading += sequence->loads_before[cut[1]] > sequence->loads_before[cut[0]];
         if (sum > best_sum && regular + 1 >= MIN_ITERATIONS) {
             best_sum = sum;
@@ -139,6 +142,7 @@ static struct candidate candidate_of(const struct sequence *sequence, const uint
             best.evenness = (double)regular / current.pieces;
             best.meets_host = meeting >= 0.9 * regular;
             best.loads_code = 2 * loading > regular;
+            best.trains = 2 * changing > regular;
             // One more iteration lies in two parts, before the first cut and after the last.
             best.share = fmin(1, current.share * (regular + 1) / regular);
         }
@@ -182,10 +186,13 @@ static struct candidate *candidates_of(const struct sequence *sequence, const ui
 
 // Start-up has loops of its own, such as an autotuner's, which repeat one or two kernels very
 // often. So a longer iteration counts for more, up to a point. And one that loads new code each
-// time counts for little.
+// time counts for little. A training loop counts for more than the evaluation beside it.
 static double score_of(const struct candidate *loop) {
     enum { LONG_ITERATION = 64 };
-    return loop->share * sqrt(MIN(loop->length, LONG_ITERATION)) / (loop->loads_code ? 10 : 1);
+    double score = loop->share * sqrt(MIN(loop->length, LONG_ITERATION));
+    if (loop->loads_code)
+        return score / 10;
+    return loop->trains ? 2 * score : score;
 }
 
 static bool is_much_longer(const struct candidate *loop, const struct candidate *other) {
@@ -303,11 +310,13 @@ uint32_t *loop_find(const struct launch *launches) {
     uint32_t count = (uint32_t)arrlenu(launches);
     AUTO_FREE double *shares = XNEWVEC(double, count + 1);
     AUTO_FREE uint32_t *meetings = XNEWVEC(uint32_t, count + 1);
+    AUTO_FREE uint32_t *changes = XNEWVEC(uint32_t, count + 1);
     AUTO_FREE uint32_t *loads = XNEWVEC(uint32_t, count + 1);
     struct sequence sequence = {.launches = launches,
                                 .count = count,
                                 .share_before = shares,
                                 .meetings_before = meetings,
+                                .changes_before = changes,
                                 .loads_before = loads};
     sequence.has_kernel = has_kernel(&sequence, 0, count);
     sum_up(&sequence);

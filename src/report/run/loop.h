@@ -5,10 +5,11 @@
 #include <stdint.h>
 
 struct launch {
-    uint32_t name : 29;
+    uint32_t name : 28;
     bool is_kernel : 1;
     bool meets_host : 1; // the host did more before it than launch: it waited, say, or sent data
-    bool loads_code : 1; // the host loaded a module before it
+    bool changes_thread : 1; // as the start and the end of a backward pass do
+    bool loads_code : 1;     // the host loaded a module before it
     float gpu_ns;
 };
 

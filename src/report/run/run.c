@@ -8,7 +8,7 @@
 #include <math.h>
 
 // A graph takes about 200 bytes a record while it is built. A sample grows past its usual size only
-// to hold a few steps.
+// to hold a few steps, or several phases.
 enum { SAMPLE_RECORDS = 300000, MAX_SAMPLE_RECORDS = 800000, MIN_SAMPLE_STEPS = 3 };
 
 int run_open(const struct trace *trace, const char *step_range, struct run *run) {
@@ -52,7 +52,32 @@ static size_t records_in(const struct trace *trace, struct stretch stretch) {
     return count_in(trace->calls, stretch) + count_in(trace->work, stretch);
 }
 
-// The whole trace if it is small, or else all that is judged, or else the middle of that.
+// Where `sampled` pieces of work start that stand for all `count`: their mean time is closest to
+// that of all. The middle is preferred, being furthest from the start-up and the end.
+static size_t typical_start(const struct span *work, size_t count, size_t sampled) {
+    const double error_at_ends = 0.05;
+    double total_ns = 0, window_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_ns += (double)duration_ns(&work[i]);
+        if (i + 1 == sampled)
+            window_ns = total_ns;
+    }
+
+    double wanted_ns = total_ns * (double)sampled / (double)count, best_error = INFINITY;
+    size_t last = count - sampled, best = last / 2;
+    for (size_t start = 0; start < last; start++) {
+        double error = fabs(window_ns / wanted_ns - 1) +
+                       error_at_ends * fabs(2 * (double)start / (double)last - 1);
+        if (error < best_error) {
+            best_error = error;
+            best = start;
+        }
+        window_ns += (double)(duration_ns(&work[start + sampled]) - duration_ns(&work[start]));
+    }
+    return best;
+}
+
+// The whole trace if it is small, or else all that is judged, or else a typical part of that.
 static void choose_sample(struct run *run) {
     const struct trace *trace = run->trace;
     run->scale = 1;
@@ -63,15 +88,16 @@ static void choose_sample(struct run *run) {
     run->replayed = (struct stretch){MIN(run->step_calls.from_ns, run->judged.from_ns),
                                      MAX(run->step_calls.to_ns, run->judged.to_ns)};
     double records = (double)records_in(trace, run->replayed);
-    double share =
-        fmax(SAMPLE_RECORDS / records,
-             fmin(MAX_SAMPLE_RECORDS / records, MIN_SAMPLE_STEPS / (double)run->steps.count));
+    // Steps stand for each other, but the phases of a run do not.
+    bool only_steps = length_ns(run->judged) <= length_ns(run->step_work);
+    double wanted = only_steps ? MIN_SAMPLE_STEPS / (double)run->steps.count : 1;
+    double share = fmax(SAMPLE_RECORDS / records, fmin(MAX_SAMPLE_RECORDS / records, wanted));
     size_t count = count_in(trace->work, run->judged), sampled = (size_t)(share * (double)count);
     if (sampled >= count || !sampled)
         return;
 
-    const struct span *first =
-        &trace->work[first_span_from(trace->work, run->judged.from_ns) + (count - sampled) / 2];
+    const struct span *first = &trace->work[first_span_from(trace->work, run->judged.from_ns)];
+    first += typical_start(first, count, sampled);
     int64_t from_ns = launched_ns(trace, first);
     run->replayed = (struct stretch){from_ns, MAX(from_ns, launched_ns(trace, first + sampled))};
     run->scale = (double)count / (double)sampled;

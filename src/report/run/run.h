@@ -27,7 +27,7 @@ struct run {
     // In which the work starts that rules judge. That is the steps', unless the GPU is busy outside
     // them for longer than they take: then it is all.
     struct stretch judged;
-    // The graph of a large trace holds only a sample from its middle. `scale` turns a time or a
+    // The graph of a large trace holds only a sample of it. `scale` turns a time or a
     // count in the sample into one for the run.
     struct graph graph;
     struct stretch replayed;

@@ -132,7 +132,13 @@ static bool *calls_after_waits(const struct trace *trace) {
     return after;
 }
 
-// A change of thread is how PyTorch's backward pass shows.
+// That is how PyTorch's backward pass shows.
+static bool changes_thread(const struct trace *trace, const struct span *call,
+                           const struct span *previous_call) {
+    return call && previous_call &&
+           site_of(trace, call)->thread != site_of(trace, previous_call)->thread;
+}
+
 static bool meets_host(const struct trace *trace, const struct span *work,
                        const struct span *previous_call, const bool *after_wait) {
     const struct span *call = call_of(trace, work);
@@ -142,7 +148,7 @@ static bool meets_host(const struct trace *trace, const struct span *work,
         return false;
 
     return after_wait[call - trace->calls] || site_of(trace, work)->graph ||
-           site_of(trace, call)->thread != site_of(trace, previous_call)->thread;
+           changes_thread(trace, call, previous_call);
 }
 
 // An stb_ds array of the times at which a process loaded code.
@@ -171,6 +177,7 @@ static struct launch *launches_of(const struct trace *trace, const struct roles 
             .name = role_of(roles, work)->name,
             .is_kernel = site_of(trace, work)->kind == SITE_KERNEL,
             .meets_host = meets_host(trace, work, previous_call, after_wait),
+            .changes_thread = changes_thread(trace, call_of(trace, work), previous_call),
             .loads_code = loads > earlier_loads,
             .gpu_ns = (float)duration_ns(work),
         };
