@@ -18,8 +18,7 @@ enum instruction_count {
     COUNT_GLOBAL_IDEAL,
     COUNT_GLOBAL_LINES, // cache lines of 128 bytes, which L1 looks up one by one
     COUNT_LOCAL_SECTORS,
-    COUNT_SERIAL_ATOMICS, // steps that atomics on one address took, one after another
-    COUNT_REQUESTS,       // runs of a memory access in which some lane took part
+    COUNT_REQUESTS, // runs of a memory access in which some lane took part
     // The longest queue of global atomics that it is part of in L2, in updates of one address.
     COUNT_HOTTEST_ADDRESS,
     INSTRUCTION_COUNTS,

@@ -123,10 +123,6 @@ static __device__ __noinline__ void count_global_atomic(const count_state *state
                                                         count_site *counts, uint32_t active,
                                                         uint64_t address) {
     uint32_t same_turn = lanes_in_turn(active, __match_any_sync(active, address));
-    uint32_t steps = count_sets(active, same_turn);
-    if (is_first_of(active))
-        add(counts, TALLY_ATOMIC_STEPS, steps);
-
     uint32_t same_sector = __match_any_sync(active, address / SECTOR_BYTES);
     uint32_t leaders = __ballot_sync(active, is_first_of(same_sector & same_turn));
     uint32_t same_slice = __match_any_sync(active, address / SLICE_BYTES), longest = 0;
@@ -177,22 +173,18 @@ PATCH gpulap_count_shared(void *data, uint64_t pc, void *pointer, uint32_t bytes
     if (!is_counting(state, active))
         return pass(state);
 
-    uint32_t site = site_at(state, pc), steps = 0;
+    uint32_t site = site_at(state, pc);
     shared_use use = flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE ? SHARED_STORE : SHARED_LOAD;
     access_form form = FORM_PLAIN;
     if (is_atomic(flags)) {
         use = SHARED_ATOMIC;
         form = (access_form)plan_of(state, site).form;
-        steps = form == FORM_INCREMENT
-                    ? 1
-                    : count_sets(active, lanes_in_turn(active, __match_any_sync(active, address)));
     }
     traffic wavefronts = shared_wavefronts(active, address, bytes, use, form);
     if (is_first_of(active)) {
         count_site *counts = counts_of(state, site);
         add_warp(counts, TALLY_REQUESTS, active);
         add_traffic(counts, TALLY_SHARED_WAVEFRONTS, wavefronts);
-        add(counts, TALLY_ATOMIC_STEPS, steps);
     }
     return finish(state, active);
 }

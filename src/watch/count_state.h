@@ -17,7 +17,6 @@ enum tally_kind {
     TALLY_GLOBAL_IDEAL,
     TALLY_GLOBAL_LINES, // of 128 bytes, which L1 looks up one after another
     TALLY_LOCAL_SECTORS,
-    TALLY_ATOMIC_STEPS, // for each request, the most lanes that have one address
     TALLY_KINDS,
 };
 

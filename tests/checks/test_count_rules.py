@@ -8,7 +8,7 @@ from warp_patterns import COPIES, COPY_COUNTS, COUNTS, PATTERNS
 
 FLAGS = {"load": 1, "store": 2}  # an atomic has both
 FORMS = {"increment": 1, "swap": 2, "bypass": 4}
-WAVEFRONTS, ATOMIC_STEPS = 4, 10  # of enum tally_kind
+WAVEFRONTS, TALLY_KINDS = 4, 10  # of enum tally_kind
 
 
 def count(kind, pattern, targets=None):
@@ -23,7 +23,7 @@ def count(kind, pattern, targets=None):
     if space == "local":
         elements = [element % 64 if element >= 0 else -1 for element in pattern]
 
-    lanes, tallies = ctypes.c_int * 32, (ctypes.c_ulonglong * 11)()
+    lanes, tallies = ctypes.c_int * 32, (ctypes.c_ulonglong * TALLY_KINDS)()
     ctypes.CDLL(BUILDS[0] / "sim" / "libcuda.so.1").sim_count_request(
         ord(space[0]),
         size,
@@ -39,7 +39,7 @@ def count(kind, pattern, targets=None):
 def misses(kind, keep=lambda pattern, counted: True):
     cases = [case for case in zip(PATTERNS, COUNTS[kind], strict=True) if keep(*case)]
     assert len(cases) > 50
-    return [p for p, counted in cases if count(kind, p)[WAVEFRONTS:ATOMIC_STEPS] != counted]
+    return [p for p, counted in cases if count(kind, p)[WAVEFRONTS:] != counted]
 
 
 @pytest.mark.parametrize(
@@ -69,10 +69,3 @@ def test_copies_past_l1_differ_only_where_lanes_repeat_an_address(kind, repeats)
 def test_copies_into_padded_and_swizzled_tiles_are_counted_as_the_counters_did(kind):
     counts = [count(kind, *pair)[WAVEFRONTS : WAVEFRONTS + 4] for pair in COPIES]
     assert counts == COPY_COUNTS[kind]
-
-
-@pytest.mark.parametrize("kind", ["shared atomic 4", "global atomic 4"])
-def test_atomics_on_one_address_take_a_step_each(kind):
-    for pattern in PATTERNS[::8]:
-        most = max(pattern.count(element) for element in pattern if element >= 0)
-        assert count(kind, pattern)[ATOMIC_STEPS] == most

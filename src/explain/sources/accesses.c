@@ -93,7 +93,6 @@ static struct instruction_record record_of(const struct counted_instruction *cou
         [COUNT_GLOBAL_IDEAL] = (double)tallies[TALLY_GLOBAL_IDEAL],
         [COUNT_GLOBAL_LINES] = (double)tallies[TALLY_GLOBAL_LINES],
         [COUNT_LOCAL_SECTORS] = (double)tallies[TALLY_LOCAL_SECTORS],
-        [COUNT_SERIAL_ATOMICS] = (double)tallies[TALLY_ATOMIC_STEPS],
         [COUNT_REQUESTS] = requests,
         [COUNT_HOTTEST_ADDRESS] = counted->site.hottest_address,
     };
