@@ -24,8 +24,8 @@ enum {
     BRX = 0x149,
     JMP = 0x14a,
     JMX = 0x14c,
-    EXIT = 0x14d,
-    RET = 0x150,
+    EXIT = OPCODE_EXIT,
+    RET = OPCODE_RETURN,
     BRXU = 0x158,
     LD = 0x180,
     STS = 0x188, // between those two are LDG, LDC, LDL, LDS, ST, STG and STL

@@ -8,6 +8,8 @@
 
 enum { INSTRUCTION_BYTES = 16, MAX_REGISTERS = 255, OPCODE_BITS = 9, OPCODES = 1 << OPCODE_BITS };
 
+enum { OPCODE_EXIT = 0x14d, OPCODE_RETURN = 0x150 };
+
 // By the unit that runs it.
 enum opcode_kind {
     OP_OTHER, // moves, and the instructions that run once for a whole warp

@@ -16,5 +16,5 @@ void evidence_file_append(const struct explanation *explanation, const char **me
     X(shape.block[0]) X(shape.block[1]) X(shape.block[2]) X(shape.shared_bytes) \
     X(occupancy.fraction) X(occupancy.blocks) \
     X(peaks.dram_bytes_per_s) X(peaks.fp16_flop_per_s) X(peaks.fp32_flop_per_s) X(peaks.fp64_flop_per_s) \
-    X(peaks.clock_hz) X(peaks.sms) X(peaks.on_chip_bytes_per_s)
+    X(peaks.clock_hz) X(peaks.sms) X(peaks.l2_bytes) X(peaks.on_chip_bytes_per_s)
 // clang-format on

@@ -14,7 +14,7 @@ static const struct {
     {"PyTorch", "pytorch_flash::*"},
     {"PyTorch", "fmha_cutlass*"},
     {"PyTorch", "triton_???_fused*"},
-    {"cuDNN", "*cudnn[_:]*"},
+    {"cuDNN", "*cudnn[A-Z_:]*"},
     {"cuDNN", "sm[0-9]*_xmma_[fdw][pg]r[oa][pd]_*"},
     {"cuDNN", "implicit_convolve_*"},
     {"cuBLAS", "sm[0-9]*_xmma_*"},

@@ -48,13 +48,15 @@ static double measured_ns(const struct evidence *evidence, enum usual_metric per
     return evidence_metric(evidence, percent) / 100 * fmax(elapsed_ns, evidence->median_ns);
 }
 
-// Without counters: about half of what is written is still in L2 when the kernel ends.
+// Without counters: about half of what is written is still in L2 when the kernel ends, or what
+// fills half of L2.
 static double dram_bytes(const struct evidence *evidence, const struct demand *total) {
     double bytes = evidence_metric(evidence, METRIC_DRAM_BYTES);
     if (!isnan(bytes))
         return bytes;
     if (evidence->read_bytes || evidence->written_bytes)
-        return evidence->read_bytes + evidence->written_bytes / 2;
+        return evidence->read_bytes + evidence->written_bytes -
+               fmin(evidence->written_bytes, evidence->peaks.l2_bytes) / 2;
     return fmin(evidence->memory_bytes, total->bytes);
 }
 

@@ -39,3 +39,11 @@ void subroutines_place(struct evidence *evidence) {
             all[i].place = callers[first]->place;
     }
 }
+
+bool subroutines_hold(const struct evidence *evidence, const struct instruction *instruction) {
+    const struct instruction *end = evidence->instructions + arrlen(evidence->instructions);
+    while (instruction < end && opcode_of(instruction->code) != OPCODE_EXIT &&
+           opcode_of(instruction->code) != OPCODE_RETURN)
+        instruction++;
+    return instruction < end && opcode_of(instruction->code) == OPCODE_RETURN;
+}

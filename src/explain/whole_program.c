@@ -23,11 +23,15 @@ static const double PRODUCT_OF_PEAK = 0.2;
 // Causes that lie in how a kernel is launched, and so may not hold for its other launches.
 #define SHAPE_CAUSES "small-blocks small-grid tail"
 #define LAUNCH_CAUSES SHAPE_CAUSES " imbalance launch"
+// Checks that no caller can act on. Libraries also set them off on purpose, as when they read ahead
+// in shared memory and drop the value.
+#define OWN_FLAWS "shared-uninitialised shared-race nondeterministic"
 
 struct busy_kernel {
     const struct entry *entry;
     const char *name;    // as the tables have it
     const char *library; // or NULL
+    double median_ns;
     struct program_use use;
     const struct table *explanations;
     size_t row;                        // its own, there
@@ -49,6 +53,7 @@ static struct program list_kernels(const struct subject *subject, const struct e
         struct busy_kernel kernel = {.entry = entry,
                                      .name = time->kernel,
                                      .library = library_of(entry),
+                                     .median_ns = time->median_ns,
                                      .use = entry->use,
                                      .explanations = explanations,
                                      .row = (size_t)(time - times)};
@@ -65,13 +70,26 @@ static struct program list_kernels(const struct subject *subject, const struct e
 
 // Other shapes
 
+// Checking and timing one shape takes about ten launches.
+static bool is_too_long_to_tune(const struct busy_kernel *kernel,
+                                const struct whole_program_options *options,
+                                struct result *result) {
+    enum { LAUNCHES_A_SHAPE = 10 };
+    if (options->budget_ns >= 0 || LAUNCHES_A_SHAPE * kernel->median_ns < USUAL_BUDGET_A_KERNEL_NS)
+        return false;
+
+    AUTO_FREE char *name = name_shorten(kernel->name, NAME_WIDTH);
+    summary_add(result, "%s takes too long for a quick search of shapes: use `gpulap tune`.", name);
+    return true;
+}
+
 static void try_shapes(const struct subject *subject, const struct whole_program_options *options,
                        struct program *program, struct shape_search **searches,
                        struct result *result) {
     AUTO_ARRAY struct busy_kernel **tried = NULL;
     AUTO_ARRAY struct entry *entries = NULL;
     FOR_EACH (kernel, program->kernels) {
-        if (kernel->library)
+        if (kernel->library || is_too_long_to_tune(kernel, options, result))
             continue;
         arrput(tried, kernel);
         arrput(entries, *kernel->entry);
@@ -127,11 +145,10 @@ static void advise_on_shape(const struct program *program, struct busy_kernel *k
     if (shape_gain(kernel) >= REPLACING_SHARE * gain)
         return;
 
+    bool tried = kernel->search && kernel->search->tried > 1;
     AUTO_FREE char *message = concat(
         finding.message,
-        kernel->search ? " No launch that was tried gained that, so its code has to change too."
-                       : "",
-        NULL);
+        tried ? " No launch that was tried gained that, so its code has to change too." : "", NULL);
     finding.message = message;
     advise(program, kernel, finding, gain, list);
 }
@@ -192,6 +209,8 @@ static void rescale_findings(const struct program *program, const struct table *
     for (size_t row = 0; row < findings->row_count; row++) {
         struct busy_kernel *kernel = kernel_named(program, table_text(findings, row, "subject"));
         double gain = table_number(findings, row, "saving_share");
+        if (kernel && kernel->library && is_one_of(table_text(findings, row, "rule"), OWN_FLAWS))
+            continue;
         if (!kernel || isnan(gain)) {
             struct cell cells[MAX_COLUMNS];
             table_get_row(findings, row, cells);

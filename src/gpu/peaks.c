@@ -41,6 +41,7 @@ struct peaks peaks_of(CUdevice device, struct clock_rates rates) {
         .fp64_flop_per_s = NAN,
         .clock_hz = clock_hz,
         .sms = sms,
+        .l2_bytes = attribute_or_nan(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         .on_chip_bytes_per_s = architecture_nearest(number)->on_chip_bytes * sms * clock_hz,
     };
 

@@ -9,6 +9,7 @@ struct peaks {
     double fp16_flop_per_s, fp32_flop_per_s, fp64_flop_per_s;
     double clock_hz; // of the SMs
     int sms;
+    double l2_bytes;
     double on_chip_bytes_per_s; // of shared memory or L1, over all SMs
 };
 

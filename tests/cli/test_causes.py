@@ -4,6 +4,7 @@ import copy
 import gzip
 import json
 import random
+import re
 import statistics
 import subprocess
 
@@ -246,3 +247,18 @@ def test_machine_code_is_shown_under_its_line_where_there_is_a_disassembler(gpul
     text = gpulap("report", "judged.json", "-r", "instructions").stdout
     (line,) = (line for line in text.splitlines() if "STG" in line)
     assert "% global store" in line and line.endswith("! 0x00f0  STG.E [R4], R9")
+
+
+def test_registers_that_a_called_function_saves_are_no_spill(gpulap, evidence):
+    exits, returns = 0x14D, 0x150
+    called = with_opcode(evidence["spills_slow"], exits, returns)
+    assert "not inlined" in verdict_of(gpulap, called)["verdict"]
+
+
+def test_without_counters_only_as_much_stays_in_l2_as_fits(gpulap, evidence):
+    def percent(l2_bytes):
+        kernel = without_counters(evidence["two_passes_fixed"], **{"peaks.l2_bytes": l2_bytes})
+        kernel["facts"] |= {"read_bytes": 6e7, "written_bytes": 6e7}
+        return int(re.search(r"at (\d+)%", verdict_of(gpulap, kernel)["verdict"])[1])
+
+    assert percent(0) / percent(1e9) == pytest.approx(4 / 3, rel=0.03)

@@ -15,6 +15,7 @@ TEST(libraries_are_known_by_their_kernels_names) {
     assert_string_equal(library_named("void at::native::reduce_kernel<128, 4>(int)"), "PyTorch");
     assert_string_equal(library_named("nvjet_sm90_tst_256x128_64x4_1x2_h_bz_coopA_NNT"), "cuBLAS");
     assert_string_equal(library_named("sm90_xmma_fprop_implicit_gemm_bf16bf16"), "cuDNN");
+    assert_string_equal(library_named("void cell<float, (cudnnRNNMode_t)2>(int)"), "cuDNN");
     assert_string_equal(library_named("void my::format::gemm<cutlass::half_t>(float*)"), "none");
 }
 
@@ -59,6 +60,9 @@ TEST(a_librarys_kernels_get_only_advice_that_their_caller_can_take) {
                              &(struct finding){kernels[i].cause, kernels[i].name, "Pad.",
                                                .saving_ns = kernels[i].percent, .whole_ns = 100});
     }
+
+    findings_add_row(findings, &(struct finding){"shared-uninitialised", kernels[0].name, "Fill.",
+                                                 .saving_ns = COST_UNKNOWN});
 
     struct subject subject = {.entries = entries, .kernels_ns = 1e6};
     whole_program_rank(&subject, times, &(struct whole_program_options){.budget_ns = -1}, &result);

@@ -53,7 +53,9 @@ struct diagnosis dram_limit(const struct inquiry *inquiry) {
     diagnosis.problem =
         xasprintf("DRAM limits it, at %.0f%% of the bandwidth that kernels can reach.",
                   percent_of(inquiry, RESOURCE_DRAM));
-    diagnosis.fix = xstrdup(FEWER_BYTES);
+    bool has_room = model_use(inquiry->model, RESOURCE_DRAM) < 0.9;
+    diagnosis.fix = concat(has_room ? "`gpulap tune` may find a shape that gets more of it. " : "",
+                           FEWER_BYTES, NULL);
     return diagnosis;
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "explain/causes/rule.h"
 #include "explain/stalls.h"
+#include "explain/subroutines.h"
 
 #include <math.h>
 
@@ -45,6 +46,11 @@ struct diagnosis find_local_memory(const struct inquiry *inquiry) {
                              "is in local memory");
         diagnosis.fix = xstrdup("Make its indices constants, by unrolling the loops over it, or "
                                 "keep it in shared memory as array[index][threadIdx.x].");
+    } else if (subroutines_hold(inquiry->evidence, fix.at)) {
+        string_add(&problem, "This function is not inlined, so each call saves and restores "
+                             "registers in local memory");
+        diagnosis.fix = xstrdup("Let the compiler inline it: call it directly, not as a virtual "
+                                "function or through a pointer, and define it in the same file.");
     } else {
         string_add(&problem, "Its values do not fit in %d registers, and spill to local memory",
                    inquiry->evidence->registers);
