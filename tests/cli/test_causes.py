@@ -262,3 +262,9 @@ def test_without_counters_only_as_much_stays_in_l2_as_fits(gpulap, evidence):
         return int(re.search(r"at (\d+)%", verdict_of(gpulap, kernel)["verdict"])[1])
 
     assert percent(0) / percent(1e9) == pytest.approx(4 / 3, rel=0.03)
+
+
+def test_a_small_grid_with_one_busy_block_is_an_imbalance(gpulap, evidence):
+    kernel = copy.deepcopy(evidence["few_blocks_slow"])
+    kernel["metrics"]["sm__cycles_active.avg"] /= 5
+    assert verdict_of(gpulap, kernel)["cause"] == "imbalance"

@@ -173,7 +173,9 @@ struct diagnosis find_uneven_spread(const struct inquiry *inquiry) {
 
     struct diagnosis diagnosis = fix_diagnosis(&fix, SLOW_IMBALANCE);
     double in_use = model->now.warps / fix.scenario.warps;
-    if (small_grid) {
+    // More blocks do not help if those that it has are mostly idle.
+    bool has_idle_blocks = 2 * model->now.balance < (double)blocks / evidence->peaks.sms;
+    if (small_grid && !has_idle_blocks) {
         diagnosis.cause = SLOW_SMALL_GRID;
         diagnosis.problem =
             xasprintf("Too small a grid: %d block%s for %d SMs, so the rest are idle.", (int)blocks,
@@ -181,13 +183,13 @@ struct diagnosis find_uneven_spread(const struct inquiry *inquiry) {
         diagnosis.fix = xasprintf(
             "Split the work among %s blocks or more.",
             format_count((int64_t)evidence->peaks.sms * MAX(evidence->occupancy.blocks, 1)).text);
-    } else if (1 - wave_efficiency(evidence) > 0.6 * (1 - in_use) &&
+    } else if (!small_grid && 1 - wave_efficiency(evidence) > 0.6 * (1 - in_use) &&
                in_use > 0.7 * wave_efficiency(evidence)) {
         describe_tail(evidence, &diagnosis);
     } else {
         bool among_sms = model->now.balance < sqrt(in_use);
         diagnosis.problem =
-            xasprintf("Some %s work far longer than others, so the GPU is only %.0f%% "
+            xasprintf("Some %s work far longer than others, so the GPU is only %.2g%% "
                       "in use on average.",
                       among_sms ? "blocks" : "warps", 100 * in_use);
         diagnosis.fix = xstrdup("Cut the long pieces of work into equal parts, or deal long and "
