@@ -18,7 +18,13 @@ const char *program_title(const struct trace *trace) {
             ends_with(trace_string(trace, frame->file), ".py"))
             return trace_string(trace, frame->file);
     }
-    return trace->program ? trace->program : "The program";
+    if (!trace->program)
+        return "The program";
+
+    // The command may be a shell or a launcher.
+    const char *name =
+        arrlen(trace->work) ? trace->processes[site_of(trace, trace->work)->process].name : "";
+    return *name ? name : trace->program;
 }
 
 size_t cuda_process_count(const struct trace *trace) {

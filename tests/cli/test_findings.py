@@ -202,6 +202,7 @@ def test_a_frameworks_short_pauses_are_not_the_users(gpulap, where, expected):
     [
         ("train.py", "out of the loop"),
         ("torch/optim/adam.py", "fused=True"),
+        ("torch/multiprocessing/reductions.py", "pin_memory=True"),
         ("torch/nn/utils/clip_grad.py", "in the framework's code"),
     ],
 )

@@ -4,11 +4,19 @@
 #include "trace/calls.h"
 #include "trace/samples.h"
 
+#include <math.h>
+
 enum { MAX_PLACES = 3, MIN_STALLS_IN_LOOP = 3 };
 
-// The stalls before one line: those in one range, or else before one kind of work.
+// Stalls belong together if they come before one line, whoever called it: those in one range, or
+// else before one kind of work.
+struct stall_place {
+    const char *file; // the trace stores each name once
+    uint32_t line, label;
+};
+
 struct stalls {
-    uint64_t key;
+    struct stall_place key;
     int64_t count, total_ns;
     struct lag_edit *edits;
     const struct edge *longest;
@@ -85,10 +93,12 @@ static void add_stall(const struct run *run, const struct edge *edge, int64_t st
         return;
 
     const struct span *range = range_over(run, edge);
-    uint64_t key = 0;
-    if (steps_are_loop(&run->steps))
-        key = (uint64_t)site_of(trace, range ? range : next)->label << 32 |
-              span_frame(trace, next)->user_frame;
+    struct stall_place key = {0};
+    if (steps_are_loop(&run->steps)) {
+        struct source_line line = span_user_line(trace, next);
+        key =
+            (struct stall_place){line.file, line.line, site_of(trace, range ? range : next)->label};
+    }
     if (hmgeti(*places, key) < 0)
         hmputs(*places, (struct stalls){.key = key});
 
@@ -134,8 +144,17 @@ static bool is_in_framework(const struct run *run, const struct stalls *stalls) 
     return arrlen(run->trace->samples) && stalls->own_ns < stalls->total_ns / 4;
 }
 
+// A DataLoader's worker has made the batch, and hands it over.
+static bool receives_batch(const struct trace *trace, const struct span *sample) {
+    return is_within(trace, sample, "torch/multiprocessing/reductions.py");
+}
+
 static const char *fix_for(const struct run *run, const struct stalls *stalls,
                            const struct span *sample) {
+    if (receives_batch(run->trace, sample))
+        return "That is in taking a ready batch from a DataLoader's worker. Pass pin_memory=True, "
+               "so "
+               "that another thread does it, and put fewer tensors in a batch.";
     if (is_within(run->trace, sample, "utils/data/dataloader.py"))
         return "That is in a DataLoader: give it more num_workers, so that the next batch is made "
                "while the GPU works.";
@@ -196,6 +215,9 @@ static void report(const struct run *run, const struct stalls *stalls, struct ad
         advice.place = top->sample;
         subject = range ? subject : span_user_line(trace, top->sample).function;
         where = "on its own code, most of all on this line";
+        if (receives_batch(trace,
+                           top->sample)) // which every loader with workers spends some time on
+            advice.min_share = fmax(advice.min_share, 0.05);
     }
 
     int64_t count = scaled_up(run, stalls->count);
