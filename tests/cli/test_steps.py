@@ -43,7 +43,7 @@ def test_layers_are_no_steps(gpulap):
 
 
 def recurrent(gpu, reads_loss):
-    """A library runs each layer in a stream of its own, with far more launches than the main one."""
+    """A library runs each layer in a stream of its own, which is far busier than the main one."""
 
     def layers(name, streams):
         for _ in range(30):
