@@ -42,7 +42,7 @@ unsigned traits_of_code(const unsigned char *code, size_t bytes) {
 unsigned traits_of_call(const char *symbol) {
     if (strstr(symbol, "LaunchDevice"))
         return TRAIT_CALLS_DRIVER | TRAIT_HIDDEN_READS | TRAIT_HIDDEN_WRITES | TRAIT_COMBINES;
-    if (same_text(symbol, "malloc") || same_text(symbol, "__nv_aligned_device_malloc"))
+    if (ends_with(symbol, "malloc")) // the aligned one too
         return TRAIT_CALLS_DRIVER | TRAIT_ALLOCATES;
     if (same_text(symbol, "free"))
         return TRAIT_CALLS_DRIVER | TRAIT_FREES;
