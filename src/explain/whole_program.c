@@ -71,16 +71,9 @@ static struct program list_kernels(const struct subject *subject, const struct e
 // Other shapes
 
 // Checking and timing one shape takes about ten launches.
-static bool is_too_long_to_tune(const struct busy_kernel *kernel,
-                                const struct whole_program_options *options,
-                                struct result *result) {
+static bool fits_usual_budget(const struct busy_kernel *kernel) {
     enum { LAUNCHES_A_SHAPE = 10 };
-    if (options->budget_ns >= 0 || LAUNCHES_A_SHAPE * kernel->median_ns < USUAL_BUDGET_A_KERNEL_NS)
-        return false;
-
-    AUTO_FREE char *name = name_shorten(kernel->name, NAME_WIDTH);
-    summary_add(result, "%s takes too long for a quick search of shapes: use `gpulap tune`.", name);
-    return true;
+    return LAUNCHES_A_SHAPE * kernel->median_ns < (double)USUAL_BUDGET_A_KERNEL_NS;
 }
 
 static void try_shapes(const struct subject *subject, const struct whole_program_options *options,
@@ -89,8 +82,15 @@ static void try_shapes(const struct subject *subject, const struct whole_program
     AUTO_ARRAY struct busy_kernel **tried = NULL;
     AUTO_ARRAY struct entry *entries = NULL;
     FOR_EACH (kernel, program->kernels) {
-        if (kernel->library || is_too_long_to_tune(kernel, options, result))
+        if (kernel->library)
             continue;
+        if (options->budget_ns < 0 && !fits_usual_budget(kernel)) {
+            AUTO_FREE char *name = name_shorten(kernel->name, NAME_WIDTH);
+            summary_add(result,
+                        "%s takes too long for a quick search of shapes: use `gpulap tune`.", name);
+            continue;
+        }
+
         arrput(tried, kernel);
         arrput(entries, *kernel->entry);
         arrlast(entries).problem = arrlenu(entries) - 1;

@@ -153,8 +153,7 @@ static const char *fix_for(const struct run *run, const struct stalls *stalls,
                            const struct span *sample) {
     if (receives_batch(run->trace, sample))
         return "That is in taking a ready batch from a DataLoader's worker. Pass pin_memory=True, "
-               "so "
-               "that another thread does it, and put fewer tensors in a batch.";
+               "so that another thread does it, and put fewer tensors in a batch.";
     if (is_within(run->trace, sample, "utils/data/dataloader.py"))
         return "That is in a DataLoader: give it more num_workers, so that the next batch is made "
                "while the GPU works.";
@@ -215,8 +214,8 @@ static void report(const struct run *run, const struct stalls *stalls, struct ad
         advice.place = top->sample;
         subject = range ? subject : span_user_line(trace, top->sample).function;
         where = "on its own code, most of all on this line";
-        if (receives_batch(trace,
-                           top->sample)) // which every loader with workers spends some time on
+        // Every loader with workers spends some time on that.
+        if (receives_batch(trace, top->sample))
             advice.min_share = fmax(advice.min_share, 0.05);
     }
 
