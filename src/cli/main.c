@@ -18,13 +18,21 @@ static void protect_inputs(const struct operands *operands) {
     output_protect_words(operands->program, (size_t)countargv(operands->program));
 }
 
+static bool starts_with_program(const struct operands *operands) {
+    AUTO_FREE char *path = arrlen(operands->words) ? path_of_program(*operands->words) : NULL;
+    return path;
+}
+
 static int run_command(const struct command *command, int argc, char **argv) {
     struct operands operands = {0};
     int status = options_parse(command->groups, command->program_follows, argc, argv, &operands);
     if (!status)
         protect_inputs(&operands);
 
-    if (status)
+    if (status && starts_with_program(&operands))
+        set_failure(CAUSE_OTHER, "%s; if that is for %s, put -- before the program",
+                    failure_message(), *operands.words);
+    else if (status)
         set_failure(CAUSE_OTHER, "%s; see `gpulap %s --help`", failure_message(), command->name);
     else if (operands.help)
         help_write_command(stdout, command);

@@ -64,3 +64,8 @@ def test_a_busy_kernel_that_cannot_be_replayed_is_named(simulated):
 def test_options_that_do_not_go_together_are_refused_at_once(simulated, words, message):
     done = simulated("explain", *words, "--", simulated.launcher, TINY, code=2)
     assert message in done.stderr and not done.stdout
+
+
+def test_a_programs_option_without_the_dashes_gets_a_hint(simulated):
+    done = simulated("explain", simulated.launcher, "-s", 1024, code=2)
+    assert "unknown option -s" in done.stderr and "put -- before" in done.stderr
