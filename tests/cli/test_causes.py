@@ -41,7 +41,7 @@ PLANTED = {
     "rows": ("launch", 275),
 }
 
-CODE, COUNTS, SAMPLES = 1, 4, 5  # the fields of a saved instruction
+CODE, FILE, COUNTS, SAMPLES = 1, 2, 4, 5  # the fields of a saved instruction
 LDSM, EXIT, LDG, LDS, ATOMS, LDGDEPBAR, UTMALDG = 0x03B, 0x14D, 0x181, 0x184, 0x18C, 0x1AF, 0x1B4
 ALL_BUT_RUNS = 0xFF8  # of `known_counts`
 
@@ -268,3 +268,10 @@ def test_a_small_grid_with_one_busy_block_is_an_imbalance(gpulap, evidence):
     kernel = copy.deepcopy(evidence["few_blocks_slow"])
     kernel["metrics"]["sm__cycles_active.avg"] /= 5
     assert verdict_of(gpulap, kernel)["cause"] == "imbalance"
+
+
+def test_a_build_folder_from_another_machine_is_not_shown(gpulap, evidence):
+    kernel = copy.deepcopy(evidence["spills_slow"])
+    for instruction in kernel["instructions"]:
+        instruction[FILE] = "/tmp/absent-user/project/kernel.cu"
+    assert {row["file"] for row in judge(gpulap, [kernel])["lines"]} == {"kernel.cu"}
