@@ -2,7 +2,6 @@
 
 #include "base/containers.h"
 #include "explain/explanation.h"
-#include "explain/line_counts.h"
 #include "explain/listing.h"
 #include "explain/stalls.h"
 #include "table/specs.h"
@@ -96,8 +95,8 @@ static void fill_gap(struct table *source, struct annotation *annotation,
                 &(struct line_counts){.place = {.file = after->file, .line = number}});
 }
 
-static void write_lines(struct annotation *annotation, struct result *result) {
-    AUTO_ARRAY struct line_counts *lines = line_counts_list(&annotation->explanation->evidence);
+static void write_lines(struct annotation *annotation, const struct line_counts *lines,
+                        struct result *result) {
     FOR_EACH (line, lines) {
         struct table *source = result_table(result, &source_spec);
         open_file(annotation, &line->place);
@@ -123,13 +122,14 @@ static void write_instructions(struct annotation *annotation, struct table *tabl
     }
 }
 
-void annotate_source(const struct explanation *explanation, struct result *result) {
+void annotate_source(const struct explanation *explanation, const struct line_counts *lines,
+                     struct result *result) {
     double samples = stalls_in_kernel(&explanation->evidence);
     if (!explanation->evidence.known_counts && !samples)
         return;
 
     struct annotation annotation = {.explanation = explanation, .samples = samples ? samples : NAN};
-    write_lines(&annotation, result);
+    write_lines(&annotation, lines, result);
     write_instructions(&annotation, result_table(result, &instructions_spec));
     FOR_EACH (file, annotation.files)
         listing_clear(file);

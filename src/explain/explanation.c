@@ -49,8 +49,10 @@ void explanation_report(struct explanation *explanation, const char **metrics,
         model_charge_queues(model, explanation->evidence.instructions);
     else if (model)
         estimate_charges(model, explanation->evidence.instructions);
-    AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence, model);
-    annotate_source(explanation, result);
+
+    AUTO_ARRAY struct line_counts *lines = line_counts_list(&explanation->evidence);
+    AUTO_DIAGNOSES struct diagnosis *diagnoses = judge(&explanation->evidence, model, lines);
+    annotate_source(explanation, lines, result);
     verdict_add(explanation, model, diagnoses, metrics, result);
     model_clear(&storage);
 }

@@ -63,9 +63,9 @@ static void add_limit(const struct inquiry *inquiry, struct diagnosis **list) {
     arrins(*list, 0, limit);
 }
 
-struct diagnosis *judge(const struct evidence *evidence, const struct model *model) {
+struct diagnosis *judge(const struct evidence *evidence, const struct model *model,
+                        const struct line_counts *lines) {
     struct diagnosis *list = NULL;
-    AUTO_ARRAY struct line_counts *lines = line_counts_list(evidence);
     if (!model) {
         for (enum memory_space space = 0; space < MEMORY_SPACES; space++)
             arrput(list, find_waste_without_model(evidence, lines, space));
