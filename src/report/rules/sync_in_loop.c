@@ -60,10 +60,6 @@ static bool waits(const struct trace *trace, const struct span *call) {
     return call_waits(trace, call) && (!work || site_is_download(site_of(trace, work)));
 }
 
-static size_t step_of(const struct run *run, const struct span *launch) {
-    return times_until(run->steps.host_bounds_ns, run->steps.count, launch->start_ns);
-}
-
 // Returns the number of the stop that ends with this call, or 0.
 static uint32_t add_waking(const struct run *run, const struct span *call,
                            const struct span *launch, struct stops *stops) {
@@ -75,7 +71,7 @@ static uint32_t add_waking(const struct run *run, const struct span *call,
     struct stop stop = {.kind = kind_after(site_of(run->trace, stops->wakings->work)),
                         .call = call,
                         .waking = stops->wakings,
-                        .step = step_of(run, launch)};
+                        .step = host_step_at(&run->steps, launch->start_ns)};
     arrput(stops->all, stop);
     return (uint32_t)arrlen(stops->all);
 }
@@ -98,7 +94,7 @@ static void add_call(const struct run *run, const struct span *call, struct thre
         struct stop stop = {
             .kind = kind_after(site_of(trace, work_of(trace, thread->launch))),
             .call = call,
-            .step = step_of(run, thread->launch),
+            .step = host_step_at(&run->steps, thread->launch->start_ns),
         };
         arrput(stops->all, stop);
         thread->stop = (uint32_t)arrlen(stops->all);

@@ -47,7 +47,7 @@ bool edits_are_rare(const struct run *run, const struct lag_edit *edits) {
         int64_t asked_ns = span->start_ns;
         if (site_is_work(site_of(run->trace, span)))
             asked_ns = launched_ns(run->trace, span);
-        size_t step = MAX(times_until(run->steps.host_bounds_ns, run->steps.count, asked_ns), 1);
+        size_t step = MAX(host_step_at(&run->steps, asked_ns), 1);
         size_t place = 0;
         while (place < MAX_RARE_STEPS && seen[place] && seen[place] != step)
             place++;

@@ -32,6 +32,11 @@ static inline int64_t step_ns(const struct steps *steps, size_t step) {
     return steps->gpu_bounds_ns[step + 1] - steps->gpu_bounds_ns[step];
 }
 
+// The step that the host is in at that time, counted from 1; 0 before the first.
+static inline size_t host_step_at(const struct steps *steps, int64_t time_ns) {
+    return times_until(steps->host_bounds_ns, steps->count, time_ns);
+}
+
 // The time of all steps together.
 static inline int64_t steady_ns(const struct steps *steps) {
     return steps->count ? steps->gpu_bounds_ns[steps->count] - steps->gpu_bounds_ns[0] : 0;
