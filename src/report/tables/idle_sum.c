@@ -23,7 +23,6 @@ const struct table_spec idle_sum_spec = {
 
 // The times in which a process had no work on a GPU, between its first work and its last.
 struct process_gaps {
-    bool has_work;
     struct gpu_clock clock;
     struct stretch *gaps; // an stb_ds array, in order
     size_t passed;        // those that end before the sample in hand
@@ -47,7 +46,6 @@ static int64_t sum_idle_time(const struct trace *trace, struct sampled_lines *li
     AUTO_FREE struct process_gaps *processes = XCNEWVEC(struct process_gaps, count);
     FOR_EACH (work, trace->work) {
         struct process_gaps *process = &processes[site_of(trace, work)->process];
-        process->has_work = true;
         int64_t idle_ns = idle_before(&process->clock, work);
         if (idle_ns)
             arrput(process->gaps, ((struct stretch){work->start_ns - idle_ns, work->start_ns}));
@@ -61,7 +59,7 @@ static int64_t sum_idle_time(const struct trace *trace, struct sampled_lines *li
 
     int64_t working = 0;
     for (size_t i = 0; i < count; i++) {
-        working += processes[i].has_work;
+        working += processes[i].clock.started;
         arrfree(processes[i].gaps);
     }
     return working;
