@@ -19,11 +19,12 @@ struct activity {
 };
 
 // False if the edge is no activity of a rank's own. `stragglers` has an element for each process.
-static bool key_of(const struct run *run, const bool *stragglers, const struct rank_times *times,
-                   const struct edge *edge, struct activity_key *key) {
+static bool key_of(const struct run *run, const bool *stragglers, const struct edge *edge,
+                   struct activity_key *key) {
     const struct site *site = site_of(run->trace, edge->span);
     const struct site_role *own = role_of(&run->roles, edge->span);
-    bool late = site_is_work(site) ? times[own->rank].is_straggler : stragglers[site->process];
+    bool late =
+        site_is_work(site) ? run->rank_times[own->rank].is_straggler : stragglers[site->process];
     *key = (struct activity_key){
         .kind = edge->kind, .label = site->label, .process = late ? site->process : NO_INDEX};
 
@@ -33,11 +34,11 @@ static bool key_of(const struct run *run, const bool *stragglers, const struct r
 }
 
 // The stragglers spend no more on any activity than the other ranks do on average.
-static struct lag_edit *like_the_others(const struct run *run, const struct rank_times *times) {
+static struct lag_edit *like_the_others(const struct run *run) {
     AUTO_FREE bool *stragglers = XCNEWVEC(bool, arrlenu(run->trace->processes));
     double others = 0;
     FOR_EACH (rank, run->roles.ranks) {
-        const struct rank_times *own = &times[rank - run->roles.ranks];
+        const struct rank_times *own = &run->rank_times[rank - run->roles.ranks];
         if (own->is_straggler)
             stragglers[rank->process] = true;
         else if (own->collectives)
@@ -47,7 +48,7 @@ static struct lag_edit *like_the_others(const struct run *run, const struct rank
     struct activity *activities = NULL;
     struct activity_key key;
     FOR_EACH (edge, run->graph.edges) {
-        if (!key_of(run, stragglers, times, edge, &key))
+        if (!key_of(run, stragglers, edge, &key))
             continue;
         if (hmgeti(activities, key) < 0)
             hmputs(activities, (struct activity){.key = key});
@@ -56,7 +57,7 @@ static struct lag_edit *like_the_others(const struct run *run, const struct rank
 
     struct lag_edit *edits = NULL;
     FOR_EACH (edge, run->graph.edges) {
-        if (!key_of(run, stragglers, times, edge, &key) || key.process == NO_INDEX)
+        if (!key_of(run, stragglers, edge, &key) || key.process == NO_INDEX)
             continue;
         double own_ns = (double)hmgetp(activities, key)->ns;
         key.process = NO_INDEX;
@@ -79,8 +80,8 @@ static int64_t part_ns(const struct parts *parts, enum loss loss) {
 }
 
 // How much more of a part the rank has than the median of the others.
-static int64_t excess_ns(const struct run *run, const struct rank_times *times, uint32_t rank,
-                         enum loss loss) {
+static int64_t excess_ns(const struct run *run, uint32_t rank, enum loss loss) {
+    const struct rank_times *times = run->rank_times;
     AUTO_ARRAY int64_t *others = NULL;
     for (uint32_t i = 0; i < arrlenu(run->roles.ranks); i++)
         if (i != rank && times[i].collectives)
@@ -134,8 +135,7 @@ static const struct span *line_of_loss(const struct run *run, uint32_t rank) {
 }
 
 // Says where the rank loses its time, and sets the advice's place. The caller frees the text.
-static char *explain(const struct run *run, const struct rank_times *times, uint32_t rank,
-                     struct advice *advice) {
+static char *explain(const struct run *run, uint32_t rank, struct advice *advice) {
     static const struct {
         const char *what, *fix;
     } wording[LOSS_COUNT] = {
@@ -148,10 +148,10 @@ static char *explain(const struct run *run, const struct rank_times *times, uint
     };
     enum loss worst = 0;
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-        if (excess_ns(run, times, rank, loss) > excess_ns(run, times, rank, worst))
+        if (excess_ns(run, rank, loss) > excess_ns(run, rank, worst))
             worst = loss;
 
-    if (excess_ns(run, times, rank, worst) > times[rank].late_ns / 4)
+    if (excess_ns(run, rank, worst) > run->rank_times[rank].late_ns / 4)
         advice->place = place_of_loss(run, rank, worst);
     if (!advice->place)
         return xstrdup("The trace does not show where it loses that time.");
@@ -185,10 +185,10 @@ void straggler_rule(const struct run *run, struct advice **list) {
         .rule = "straggler",
         .turn = TURN_FIRST, // its cause may have a rule too, which would not name the rank
         .cost_ns = times[worst].late_ns,
-        .edits = like_the_others(run, times),
+        .edits = like_the_others(run),
         .max_saving_ns = max_waiting_ns};
     AUTO_FREE char *title = rank_title(run, worst);
-    AUTO_FREE char *reason = explain(run, times, worst, &advice);
+    AUTO_FREE char *reason = explain(run, worst, &advice);
     int64_t count = 0;
     for (ptrdiff_t i = 0; i < arrlen(run->whole->roles.ranks); i++)
         count += run->whole->rank_times[i].is_straggler;
