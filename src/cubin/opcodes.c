@@ -21,7 +21,6 @@ enum {
     I2F = 0x106,
     I2F_64 = 0x112,
     DEPBAR = 0x11a,
-    BRA = 0x147,
     LDC = 0x182,
     LDGDEPBAR = 0x1af, // ends a group of asynchronous copies, and is waited for in their place
     STACK_REGISTER = 1,
@@ -162,15 +161,14 @@ struct schedule opcode_schedule(const unsigned char *code) {
 }
 
 bool opcode_jumps(const unsigned char *code, int architecture, int64_t *distance_bytes) {
-    if (opcode_of(code) != BRA)
+    if (opcode_of(code) != OPCODE_BRANCH)
         return false;
     *distance_bytes = opcode_distance_bytes(code, architecture);
     return true;
 }
 
 bool opcode_is_near_call(const unsigned char *code) {
-    enum { CALL = 0x144 };
-    return opcode_of(code) == CALL;
+    return opcode_of(code) == OPCODE_CALL;
 }
 
 // In words of four bytes. From sm_90 on, its low eight bits lie apart.

@@ -8,7 +8,13 @@
 
 enum { INSTRUCTION_BYTES = 16, MAX_REGISTERS = 255, OPCODE_BITS = 9, OPCODES = 1 << OPCODE_BITS };
 
-enum { OPCODE_EXIT = 0x14d, OPCODE_RETURN = 0x150 };
+enum {
+    OPCODE_ABSOLUTE_CALL = 0x143,
+    OPCODE_CALL = 0x144,
+    OPCODE_BRANCH = 0x147,
+    OPCODE_EXIT = 0x14d,
+    OPCODE_RETURN = 0x150,
+};
 
 // By the unit that runs it.
 enum opcode_kind {

@@ -8,9 +8,8 @@
 enum { MAX_CALLED_BYTES = 4 << 20 };
 
 static bool calls_other_sections(const struct cubin_kernel *kernel) {
-    enum { CALL_ABSOLUTE = 0x143 };
     for (size_t at = 0; at + INSTRUCTION_BYTES <= kernel->code_bytes; at += INSTRUCTION_BYTES)
-        if (opcode_of(kernel->code + at) == CALL_ABSOLUTE)
+        if (opcode_of(kernel->code + at) == OPCODE_ABSOLUTE_CALL)
             return true;
     return false;
 }

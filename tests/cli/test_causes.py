@@ -42,7 +42,8 @@ PLANTED = {
 }
 
 CODE, FILE, COUNTS, SAMPLES = 1, 2, 4, 5  # the fields of a saved instruction
-LDSM, EXIT, LDG, LDS, ATOMS, LDGDEPBAR, UTMALDG = 0x03B, 0x14D, 0x181, 0x184, 0x18C, 0x1AF, 0x1B4
+LDSM, LDG, LDS, ATOMS, LDGDEPBAR, UTMALDG = 0x03B, 0x181, 0x184, 0x18C, 0x1AF, 0x1B4
+EXIT, RET = 0x14D, 0x150
 ALL_BUT_RUNS = 0xFF8  # of `known_counts`
 
 
@@ -250,8 +251,7 @@ def test_machine_code_is_shown_under_its_line_where_there_is_a_disassembler(gpul
 
 
 def test_registers_that_a_called_function_saves_are_no_spill(gpulap, evidence):
-    exits, returns = 0x14D, 0x150
-    called = with_opcode(evidence["spills_slow"], exits, returns)
+    called = with_opcode(evidence["spills_slow"], EXIT, RET)
     assert "not inlined" in verdict_of(gpulap, called)["verdict"]
 
 

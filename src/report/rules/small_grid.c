@@ -1,4 +1,5 @@
 // Kernels that take long on too few blocks to give every SM one, with nothing running beside them.
+#include "base/shape.h"
 #include "base/text.h"
 #include "report/report.h"
 #include "trace/stacks.h"
@@ -62,11 +63,11 @@ struct small_kernel {
 // it had, those also hide each other's waits. That gains between nothing and their number, and its
 // root is taken.
 static double speed_up_of(const struct run *run, const struct site *site) {
-    enum { THREADS_IN_SM = 2048, REGISTERS_IN_SM = 65536, SHARED_BYTES_IN_SM = 100 << 10 };
+    enum { THREADS_IN_SM = 2048, SHARED_BYTES_IN_SM = 100 << 10 };
     double threads = product(site->block), blocks = 1;
     double shared_bytes = (double)site->static_shared_bytes + site->dynamic_shared_bytes;
     if (threads && site->registers)
-        blocks = fmin(fmin(THREADS_IN_SM, (double)REGISTERS_IN_SM / site->registers) / threads,
+        blocks = fmin(fmin(THREADS_IN_SM, (double)SM_REGISTERS / site->registers) / threads,
                       SHARED_BYTES_IN_SM / fmax(shared_bytes, 1));
     return run->trace->gpus[site->gpu].sm_count / product(site->grid) *
            sqrt(fmax(floor(blocks), 1));
